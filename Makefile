@@ -1,0 +1,43 @@
+PYTHON ?= python3
+BIN := .venv/bin
+# Compiled once here, PyTorch imports in a third of the time.
+INSTALL := $(BIN)/uv pip install --python $(BIN)/python --compile-bytecode --constraints constraints.txt
+
+.PHONY: run test lint format bench constraints
+
+run: .venv/installed
+	$(BIN)/protoloupe serve $(ARGS)
+
+test: lint
+	$(BIN)/pytest $(ARGS)
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+format: .venv/installed-dev
+	$(BIN)/ruff format
+	$(BIN)/ruff check --fix
+
+bench: .venv/installed
+	$(BIN)/python -m bench.reference_task $(ARGS)
+
+constraints: $(BIN)/uv
+	$(BIN)/uv pip compile pyproject.toml --group dev --universal --upgrade --quiet \
+		--no-header --no-annotate --output-file constraints.txt
+
+$(BIN)/uv:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 15))' || \
+		{ echo "Protoloupe needs Python 3.15. Name it like this: make PYTHON=python3.15"; exit 1; }
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet uv
+
+.venv/installed: pyproject.toml constraints.txt | $(BIN)/uv
+	$(INSTALL) --editable .
+	touch $@
+
+.venv/installed-dev: .venv/installed
+	$(INSTALL) --group dev
+	touch $@

@@ -1,0 +1,142 @@
+"""The command line's surface. The work is imported only when a command runs, so help is quick."""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument, Option, Typer
+
+from ml.errors import InputError
+lazy from app.cli import data, models, serving
+
+cli = Typer(
+    help="Make a skin-lesion classifier look at the right things. A research tool, not a medical "
+    "device.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+user = Typer(help="Manage access.", no_args_is_help=True)
+cli.add_typer(user, name="user")
+
+AsJson = Annotated[bool, Option("--json", help="Print one JSON document.")]
+RunId = Annotated[int, Argument(metavar="RUN", help="The run's number.")]
+DatasetName = Annotated[str, Argument(help="The data set's name or number.")]
+
+
+@cli.command()
+def serve(
+    host: Annotated[str, Option(help="The address to listen on.")] = "127.0.0.1",
+    port: Annotated[int, Option(min=0, max=65535, help="0 takes any free port.")] = 8000,
+    browser: Annotated[bool, Option(help="Open the sign-in link.")] = True,
+) -> None:
+    """Start the web app and its workers, and print a link that signs you in."""
+    serving.serve(host, port, browser=browser)
+
+
+@cli.command()
+def worker(
+    queue: Annotated[Literal["train", "interactive"], Option(help="What to work on.")] = "train",
+) -> None:
+    """Run one more worker, beside those that `serve` starts."""
+    serving.work(queue)
+
+
+@user.command()
+def token(as_json: AsJson = False) -> None:
+    """Print a new API token for the owner. The earlier one stops working."""
+    serving.token(as_json=as_json)
+
+
+@cli.command("import")
+def import_(
+    path: Annotated[Path, Argument(help="A folder or a zip.")],
+    name: Annotated[str, Option(help="The new data set's name.")],
+    labels: Annotated[
+        list[Path] | None, Option(help="A label table, in place of those found. May be repeated.")
+    ] = None,
+    masks: Annotated[
+        Path | None, Option(help="A folder of masks, in place of those found.")
+    ] = None,
+    dry_run: Annotated[bool, Option("--dry-run", help="Only show what was found.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Bring in images, with their labels and masks."""
+    data.import_images(path, name, labels or [], masks, dry_run=dry_run, as_json=as_json)
+
+
+@cli.command()
+def train(
+    dataset: DatasetName,
+    classes: Annotated[str | None, Option(help="Such as mel,nv. All, if not given.")] = None,
+    recipe: Annotated[str, Option(help="quick or paper.")] = "quick",
+    backbone: Annotated[str | None, Option(help="dinov2 or resnet18.")] = None,
+    mask_loss: Annotated[bool, Option(help="Keep the evidence inside lesion masks.")] = True,
+    valid_set: Annotated[
+        int | None, Option(help="The number of a valid set to learn from.")
+    ] = None,
+    seed: Annotated[int, Option(min=0, max=2**32 - 1)] = 0,
+    changes: Annotated[
+        list[str] | None,
+        Option("--set", metavar="KEY=VALUE", help="Change a setting, such as main.epochs=20."),
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Train a prototype network."""
+    choices: dict[str, object] = {
+        "dataset": dataset,
+        "classes": None
+        if classes is None
+        else [name for name in classes.split(",") if name.strip()],
+        "recipe": recipe,
+        "backbone": backbone,
+        "mask_loss": mask_loss,
+        "valid_set": valid_set,
+        "seed": seed,
+        "settings": dict(map(_key_and_value, changes or [])),
+    }
+    models.train(choices, as_json=as_json)
+
+
+@cli.command()
+def evaluate(
+    run: RunId,
+    dataset: DatasetName,
+    split: Annotated[
+        Literal["train", "val", "test", "all"] | None,
+        Option(help="By default test of the run's own data set, and all of another."),
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Score a run on a data set."""
+    models.evaluate(run, dataset, split, as_json=as_json)
+
+
+@cli.command()
+def prototypes(run: RunId, as_json: AsJson = False) -> None:
+    """List a run's prototypes."""
+    models.list_prototypes(run, as_json=as_json)
+
+
+@cli.command()
+def explain(
+    run: RunId,
+    images: Annotated[list[Path], Argument(metavar="IMAGE...", help="Image files.")],
+    as_json: AsJson = False,
+) -> None:
+    """Say what a run makes of images, and why."""
+    models.explain(run, images, as_json=as_json)
+
+
+def _key_and_value(change: str) -> tuple[str, str]:
+    key, equals, value = change.partition("=")
+    if not equals:
+        raise InputError(f"--set takes KEY=VALUE, such as main.epochs=20, and not “{change}”.")
+    return key.strip(), value.strip()
+
+
+def main() -> None:
+    try:
+        cli()
+    except (InputError, OSError) as error:
+        sys.exit(f"Error: {error}")

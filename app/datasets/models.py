@@ -1,0 +1,74 @@
+from enum import StrEnum
+from typing import Any
+
+from sqlalchemy import ForeignKey, Index, UniqueConstraint
+from sqlalchemy.orm import Mapped, mapped_column, relationship
+
+from app.database import Dated, Table
+from app.jobs.models import Job
+
+
+class Split(StrEnum):
+    TRAIN = "train"
+    VAL = "val"
+    TEST = "test"
+
+
+class Dataset(Dated, Table):
+    __tablename__ = "datasets"
+    __table_args__ = ({"sqlite_autoincrement": True},)
+    noun = "data set"
+
+    name: Mapped[str] = mapped_column(unique=True)
+    user_id: Mapped[int] = mapped_column(ForeignKey("users.id"))
+
+
+class Label(Table):
+    """A label as its source wrote it, and the class that it stands for."""
+
+    __tablename__ = "labels"
+    __table_args__ = (UniqueConstraint("dataset_id", "written"),)
+
+    dataset_id: Mapped[int] = mapped_column(ForeignKey("datasets.id"))
+    written: Mapped[str]
+    class_name: Mapped[str]
+
+
+class Image(Table):
+    __tablename__ = "images"
+    __table_args__ = (Index(None, "label_id", "split"), {"sqlite_autoincrement": True})
+    noun = "image"
+
+    dataset_id: Mapped[int] = mapped_column(ForeignKey("datasets.id"), index=True)
+    label_id: Mapped[int] = mapped_column(ForeignKey("labels.id"))
+    name: Mapped[str]
+    digest: Mapped[str]
+    width: Mapped[int]
+    height: Mapped[int]
+    split: Mapped[str]
+    lesion: Mapped[str | None]
+    patient: Mapped[str | None]
+    mask_name: Mapped[str | None]
+    mask_digest: Mapped[str | None]
+    details: Mapped[dict[str, Any]] = mapped_column(deferred=True)
+    """The image's row of the label table."""
+
+    label: Mapped[Label] = relationship(lazy="joined", innerjoin=True)
+
+
+class Import(Dated, Table):
+    """An import made in two steps, with a preview between them."""
+
+    __tablename__ = "imports"
+    __table_args__ = ({"sqlite_autoincrement": True},)
+    noun = "import"
+
+    user_id: Mapped[int] = mapped_column(ForeignKey("users.id"))
+    name: Mapped[str]
+    folder: Mapped[str]
+    source: Mapped[dict[str, Any]]
+    summary: Mapped[dict[str, Any] | None]
+    job_id: Mapped[int] = mapped_column(ForeignKey("jobs.id"))
+    dataset_id: Mapped[int | None] = mapped_column(ForeignKey("datasets.id"))
+
+    job: Mapped[Job] = relationship(lazy="joined")

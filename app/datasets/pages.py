@@ -1,0 +1,65 @@
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Query, Request, Response
+from fastapi.responses import RedirectResponse
+
+from app.database import fetch
+from app.datasets import service
+from app.datasets.importing import service as imports
+from app.datasets.models import Dataset, Import, Split
+from app.runs import evaluations
+from app.runs import service as runs
+from app.web.dependencies import PageNumber, Reader, Researcher, Reviewer
+from app.web.rendering import page as render
+
+router = APIRouter()
+
+
+@router.get("/")
+def overview(request: Request, session: Reader, _: Reviewer) -> Response:
+    all_runs = runs.all_runs(session)
+    return render(
+        request,
+        "home.html",
+        datasets=service.describe(session, service.all_datasets(session)),
+        imports=imports.pending(session),
+        runs=[runs.info(run) for run in all_runs],
+        validation=evaluations.on_validation(session, all_runs),
+    )
+
+
+@router.get("/imports/new")
+def import_form(request: Request, _: Researcher) -> Response:
+    return render(request, "datasets/new_import.html")
+
+
+@router.get("/imports/{import_id}")
+def import_preview(import_id: int, request: Request, session: Reader, _: Researcher) -> Response:
+    entry = fetch(session, Import, import_id)
+    if entry.dataset_id:
+        return RedirectResponse(f"/datasets/{entry.dataset_id}", 303)
+    return render(request, "datasets/import.html", entry=imports.status(session, entry))
+
+
+@router.get("/datasets/{dataset_id}")
+def dataset_page(
+    dataset_id: int,
+    request: Request,
+    session: Reader,
+    _: Reviewer,
+    class_name: Annotated[str, Query(alias="class")] = "",
+    split: Split | Literal[""] = "",
+    page: PageNumber = 1,
+) -> Response:
+    dataset = fetch(session, Dataset, dataset_id)
+    its_runs = runs.all_runs(session, dataset.id)
+    return render(
+        request,
+        "datasets/dataset.html",
+        dataset=service.describe(session, [dataset])[0],
+        gallery=service.gallery(session, dataset, class_name, split or None, page),
+        class_name=class_name,
+        split=split,
+        runs=[runs.info(run) for run in its_runs],
+        validation=evaluations.on_validation(session, its_runs),
+    )

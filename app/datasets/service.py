@@ -1,0 +1,130 @@
+from collections.abc import Sequence
+
+from pydantic import BaseModel, Field
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session
+
+from app.database import NotFoundError, fetch
+from app.datasets.models import Dataset, Image, Label, Split
+from ml.errors import InputError
+
+MAX_NAME_LENGTH = 100
+PAGE_SIZE = 48
+
+
+class DatasetInfo(BaseModel):
+    id: int
+    name: str
+    images: int = 0
+    masks: int = 0
+    classes: dict[str, int] = {}
+    splits: dict[str, dict[Split, int]] = {}
+    """For each class, its images in each split."""
+    labels: dict[str, str] = {}
+    """Each label as written, with its class."""
+
+
+class ImageInfo(BaseModel):
+    id: int
+    name: str
+    label: str
+    class_name: str = Field(serialization_alias="class")
+    split: Split
+    lesion: str | None
+    width: int
+    height: int
+    has_mask: bool
+
+
+class Page[Item](BaseModel):
+    items: list[Item]
+    total: int
+    page: int
+    page_size: int = PAGE_SIZE
+
+
+def free_name(session: Session, name: str) -> str:
+    """The name, tidied, if a new data set may take it."""
+    name = " ".join(name.split())
+    if not 0 < len(name) <= MAX_NAME_LENGTH or not name.isprintable():
+        raise InputError(f"A data set's name needs 1 to {MAX_NAME_LENGTH} printable characters.")
+    if session.scalar(select(Dataset.id).filter_by(name=name)):
+        raise InputError(f"There is already a data set named “{name}”. Choose another name.")
+    return name
+
+
+def all_datasets(session: Session) -> Sequence[Dataset]:
+    return session.scalars(select(Dataset).order_by(Dataset.id.desc())).all()
+
+
+def find(session: Session, name_or_id: str | int) -> Dataset:
+    if isinstance(name_or_id, int):
+        return fetch(session, Dataset, name_or_id)
+    datasets = all_datasets(session)
+    known = {str(each.id): each for each in datasets} | {each.name: each for each in datasets}
+    if dataset := known.get(" ".join(name_or_id.split())):
+        return dataset
+    names = ", ".join(each.name for each in datasets) or "none yet"
+    raise NotFoundError(f"There is no data set named “{name_or_id}”. Data sets: {names}.")
+
+
+def describe(session: Session, datasets: Sequence[Dataset]) -> list[DatasetInfo]:
+    infos = {dataset.id: DatasetInfo(id=dataset.id, name=dataset.name) for dataset in datasets}
+    counts = (
+        select(Label, Image.split, func.count(), func.count(Image.mask_digest))
+        .join(Image.label)
+        .where(Label.dataset_id.in_(infos))
+        .group_by(Label.id, Image.split)
+        .order_by(Label.class_name)
+    )
+    for label, split, images, masks in session.execute(counts):
+        info, name = infos[label.dataset_id], label.class_name
+        info.images += images
+        info.masks += masks
+        info.labels[label.written] = name
+        info.classes[name] = info.classes.get(name, 0) + images
+        info.splits.setdefault(name, dict.fromkeys(Split, 0))[Split(split)] += images
+    return list(infos.values())
+
+
+def images_of(session: Session, dataset: Dataset) -> Sequence[Image]:
+    return session.scalars(select(Image).filter_by(dataset_id=dataset.id).order_by(Image.id)).all()
+
+
+def image_in(session: Session, dataset_id: int, image_id: int) -> Image:
+    image = fetch(session, Image, image_id)
+    if image.dataset_id != dataset_id:
+        raise NotFoundError(f"Data set {dataset_id} has no image {image_id}.")
+    return image
+
+
+def image_info(image: Image) -> ImageInfo:
+    return ImageInfo(
+        id=image.id,
+        name=image.name,
+        label=image.label.written,
+        class_name=image.label.class_name,
+        split=Split(image.split),
+        lesion=image.lesion,
+        width=image.width,
+        height=image.height,
+        has_mask=image.mask_digest is not None,
+    )
+
+
+def gallery(
+    session: Session, dataset: Dataset, class_name: str | None, split: Split | None, page: int
+) -> Page[ImageInfo]:
+    conditions = [Image.dataset_id == dataset.id]
+    if class_name:
+        labels = select(Label.id).filter_by(dataset_id=dataset.id, class_name=class_name)
+        conditions.append(Image.label_id.in_(labels))
+    if split:
+        conditions.append(Image.split == split)
+    shown = select(Image).where(*conditions).order_by(Image.id)
+    images = session.scalars(shown.offset((page - 1) * PAGE_SIZE).limit(PAGE_SIZE))
+    return Page(
+        items=[image_info(image) for image in images],
+        total=session.scalars(select(func.count()).where(*conditions)).one(),
+        page=page,
+    )

@@ -1,0 +1,56 @@
+from fastapi import APIRouter, Request, Response
+
+from app.database import fetch
+from app.datasets.models import Image
+from app.explanations import service
+from app.explanations.service import ExplanationInfo
+from app.explanations.story import Story
+from app.runs import service as runs
+from app.runs.models import Evaluation, Run
+from app.web.dependencies import CurrentBroker, CurrentHome, Reader, Reviewer
+from app.web.rendering import page
+
+router = APIRouter()
+
+
+@router.get("/evaluations/{evaluation_id}/images/{image_id}")
+def evaluated_image(
+    evaluation_id: int,
+    image_id: int,
+    request: Request,
+    home: CurrentHome,
+    session: Reader,
+    _: Reviewer,
+) -> Response:
+    evaluation, image = fetch(session, Evaluation, evaluation_id), fetch(session, Image, image_id)
+    explanation = service.of_evaluated(home, evaluation, image)
+    picture = f"/api/v1/runs/{evaluation.run_id}/images/{image.id}/picture"
+    return _show(request, evaluation.run, explanation, picture, image.label.class_name)
+
+
+@router.get("/uploads/{upload_id}")
+def uploaded_image(
+    upload_id: int,
+    request: Request,
+    home: CurrentHome,
+    broker: CurrentBroker,
+    session: Reader,
+    user: Reviewer,
+) -> Response:
+    upload = service.own_upload(session, user, upload_id)
+    explanation = service.of_upload(home, broker, upload.run, upload)
+    return _show(request, upload.run, explanation, f"/api/v1/uploads/{upload.id}/picture")
+
+
+def _show(
+    request: Request, run: Run, explanation: ExplanationInfo, picture: str, truth: str | None = None
+) -> Response:
+    return page(
+        request,
+        "explanations/explanation.html",
+        run=runs.info(run),
+        explanation=explanation,
+        story=Story(explanation),
+        picture=picture,
+        truth=truth,
+    )

@@ -1,0 +1,128 @@
+import io
+import uuid
+from dataclasses import replace
+from datetime import timedelta
+from pathlib import PureWindowsPath
+from typing import IO
+
+import numpy as np
+from pydantic import BaseModel, Field
+from sqlalchemy.orm import Session
+
+from app.accounts.models import User
+from app.database import NotFoundError, fetch
+from app.datasets.importing.plan import digest_of
+from app.datasets.models import Image
+from app.datasets.pictures import Picture
+from app.explanations import findings
+from app.explanations.models import Upload
+from app.home import Home
+from app.jobs.broker import Broker
+from app.runs import evaluations, prototypes
+from app.runs import service as runs
+from app.runs.models import Evaluation, Run
+from ml.errors import InputError
+from ml.files import write_whole
+from ml.grid import Box
+from ml.images import read_image
+from ml.metrics import Floats, Integers
+from ml.prototypes.card import ModelCard
+from ml.prototypes.explanation import explain
+from ml.samples import File
+
+UPLOAD_LIFETIME = timedelta(days=1)
+
+
+class EvidenceInfo(BaseModel, from_attributes=True):
+    prototype: int
+    class_name: str = Field(serialization_alias="class")
+    similarity: float
+    weights: dict[str, float]
+    points: dict[str, float]
+    cell: int
+    box: Box
+
+
+class ExplanationInfo(BaseModel):
+    file: str
+    prediction: str
+    probabilities: dict[str, float]
+    points: dict[str, float]
+    offset: dict[str, float]
+    evidence: list[EvidenceInfo]
+
+
+def describe(card: ModelCard, name: str, similarity: Floats, peak: Integers) -> ExplanationInfo:
+    return ExplanationInfo(file=name, **vars(explain(card, similarity, peak)))
+
+
+def of_evaluated(home: Home, evaluation: Evaluation, image: Image) -> ExplanationInfo:
+    arrays = evaluations.arrays_of(home, evaluation)
+    for row in np.flatnonzero(arrays.image_ids == image.id):
+        card, scores = runs.card_of(home, evaluation.run), arrays.scores
+        return describe(card, image.name, scores.similarity[row], scores.peak[row])
+    raise NotFoundError(f"Image {image.id} is not part of evaluation {evaluation.id}.")
+
+
+def checked_digest(name: str, stream: IO[bytes]) -> str:
+    try:
+        read_image(stream)
+    except InputError as error:
+        raise InputError(f"{name} cannot be explained: {error}.") from error
+    stream.seek(0)
+    return digest_of(stream.read())
+
+
+def receive(home: Home, user: User, run: Run, name: str, content: bytes) -> Upload:
+    name = PureWindowsPath(name).name  # Drops folders, with either kind of slash.
+    digest, file = checked_digest(name, io.BytesIO(content)), f"uploads/{uuid.uuid4().hex}"
+    with home.write() as session:
+        upload = Upload(user_id=user.id, run_id=run.id, name=name, digest=digest, file=file)
+        session.add(upload)
+    # After its row, so that no file can exist which housekeeping does not know of.
+    write_whole(home.folder / file, content)
+    return upload
+
+
+def own_upload(session: Session, user: User, upload_id: int) -> Upload:
+    try:
+        upload = fetch(session, Upload, upload_id)
+    except NotFoundError:
+        upload = None
+    if upload is None or upload.user_id != user.id:
+        raise NotFoundError(f"There is no upload {upload_id}. Uploads are deleted after a day.")
+    return upload
+
+
+def of_upload(home: Home, broker: Broker, run: Run, upload: Upload) -> ExplanationInfo:
+    found = findings.obtain(home, broker, run, File(home.folder / upload.file, upload.digest))
+    return describe(runs.card_of(home, run), upload.name, found.similarity, found.peak)
+
+
+class View(BaseModel):
+    """Which picture of an explained image to draw."""
+
+    cell: int | None = Field(None, ge=0, description="Mark this cell and its window.")
+    crop: bool = Field(False, description="Show only that window.")
+    prototype: int | None = Field(
+        None, description="Show its heat map, and outline each window that earned it points."
+    )
+
+
+def picture(
+    home: Home, broker: Broker, run: Run, whole: Picture, digest: str, view: View
+) -> Picture:
+    card = runs.card_of(home, run)
+    grid = card.grid
+    if view.cell is not None:
+        if view.cell >= grid.cells:
+            raise NotFoundError(f"An image has {grid.cells} cells, numbered from 0.")
+        whole = whole.cropped(grid, view.cell) if view.crop else whole.marked(grid, view.cell)
+    if view.prototype is None:
+        return whole
+    scale = prototypes.find(card, view.prototype).heat_scale
+    heat = findings.obtain(home, broker, run, File(whole.file, digest)).maps[view.prototype - 1]
+    if grid.window_side:
+        counted = np.argsort(-heat, kind="stable")[: card.recipe.head.top_k].tolist()
+        whole = replace(whole, windows=tuple(sorted({grid.window(cell) for cell in counted})))
+    return whole.heated(heat, scale)

@@ -1,0 +1,52 @@
+"""Celery, as both the web process and the workers set it up."""
+
+import logging
+from pathlib import Path
+
+from celery import Celery
+from kombu.exceptions import OperationalError
+from kombu.transport.sqlalchemy import Transport
+
+from app.database import BUSY_TIMEOUT_SECONDS
+from app.home import Home
+from app.jobs.models import Queue
+
+WAKE_TASK = "protoloupe.wake"
+
+log = logging.getLogger(__name__)
+
+
+class PromptTransport(Transport):
+    # As a transport option this would be passed on to SQLAlchemy, which rejects it.
+    polling_interval = 0.05
+
+
+class Broker:
+    def __init__(self, home: Home) -> None:
+        self.file: Path = home.folder / "broker.sqlite3"
+        self.celery = Celery(
+            "protoloupe", broker=f"sqla+sqlite:///{self.file}", set_as_current=False
+        )
+        self.celery.conf.update(
+            broker_transport=f"{__name__}:PromptTransport",
+            broker_transport_options={"connect_args": {"timeout": BUSY_TIMEOUT_SECONDS}},
+            task_ignore_result=True,
+            worker_pool="solo",
+            worker_prefetch_multiplier=1,
+            worker_enable_remote_control=False,
+        )
+
+    def make_afresh(self) -> None:
+        """Start empty, with the tables and queues that racing workers would each try to make."""
+        for file in self.file.parent.glob(f"{self.file.name}*"):
+            file.unlink()
+        with self.celery.connection_for_write() as connection:
+            for queue in Queue:
+                connection.default_channel.queue_declare(queue.value)
+
+    def wake(self, queue: Queue) -> None:
+        """Call once the job is committed. If the message is lost, the reaper sends another."""
+        try:
+            self.celery.send_task(WAKE_TASK, args=[queue.value], queue=queue.value, retry=False)
+        except OperationalError:
+            log.warning("Could not wake the %s queue", queue, exc_info=True)

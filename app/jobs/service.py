@@ -1,0 +1,101 @@
+"""A job's life as rows. The database is the truth; a message only wakes a queue."""
+
+from datetime import timedelta
+from typing import Any
+
+from pydantic import BaseModel
+from sqlalchemy import func, select, tuple_
+from sqlalchemy.orm import Session
+
+from app.database import now
+from app.jobs.models import Job, Queue, State
+
+MAX_INTERRUPTIONS = 3
+TOO_LATE = (
+    "No worker answered in time. Try again; if this goes on, restart `protoloupe serve` "
+    "and read what it prints."
+)
+
+
+class JobStatus(BaseModel):
+    id: int
+    state: State
+    place_in_queue: int | None
+    """1 when no other job comes before it."""
+    cancel_requested: bool
+    phase: str | None = None
+    fraction: float = 0
+    seconds_left: float | None = None
+    curves: list[dict[str, float | None]] = []
+    error: str | None
+
+
+def add(
+    session: Session,
+    kind: str,
+    payload: dict[str, Any],
+    queue: Queue = Queue.TRAIN,
+    patience: timedelta | None = None,
+) -> Job:
+    job = Job(kind=kind, payload=payload, queue=queue, deadline=patience and now() + patience)
+    session.add(job)
+    session.flush()
+    return job
+
+
+def next_in(session: Session, queue: Queue) -> Job | None:
+    waiting = select(Job).filter_by(state=State.QUEUED, queue=queue)
+    return session.scalar(waiting.order_by(Job.priority, Job.id).limit(1))
+
+
+def status(session: Session, job: Job) -> JobStatus:
+    place = None
+    if job.state == State.QUEUED:
+        earlier = (Job.state == State.QUEUED) & (
+            tuple_(Job.priority, Job.id) < (job.priority, job.id)
+        )
+        in_hand = (Job.state == State.RUNNING) & ~Job.foreground
+        ahead = select(func.count()).where(Job.queue == job.queue, earlier | in_hand)
+        place = session.scalars(ahead).one() + 1
+    return JobStatus(
+        id=job.id,
+        state=State(job.state),
+        place_in_queue=place,
+        cancel_requested=job.cancel_requested,
+        error=job.error,
+        **job.progress,
+    )
+
+
+def end(job: Job, state: State, error: str | None = None) -> None:
+    job.state, job.error, job.finished_at, job.lease_ends_at = state, error, now(), None
+
+
+def cancel(job: Job) -> None:
+    if job.state == State.QUEUED:
+        end(job, State.CANCELLED)
+    elif job.state == State.RUNNING:
+        job.cancel_requested = True
+
+
+def requeue(job: Job) -> None:
+    if job.cancel_requested:
+        end(job, State.CANCELLED)
+    else:
+        job.state, job.foreground, job.lease_ends_at = State.QUEUED, False, None
+
+
+def interrupt(job: Job, cause: str) -> None:
+    """Give a job that was cut off another try, within reason."""
+    job.interruptions += 1
+    if job.deadline is None and job.interruptions <= MAX_INTERRUPTIONS:
+        requeue(job)
+    else:
+        end(job, State.FAILED, cause)
+
+
+def reclaim_if_abandoned(job: Job) -> None:
+    if job.deadline and job.deadline < now():
+        end(job, State.FAILED, TOO_LATE)
+    elif job.lease_ends_at and job.lease_ends_at < now():
+        interrupt(job, "The worker stopped several times during this job. Try again.")

@@ -1,0 +1,93 @@
+"""Runs a long job as a child process, so that its memory goes with it and a crash is contained."""
+
+import contextlib
+import subprocess
+import time
+from collections.abc import Callable
+
+from app.database import fetch
+from app.home import Home
+from app.jobs import processes, service
+from app.jobs.attempts import Attempt, AttemptOverError, claim, lease_end
+from app.jobs.models import Job, State
+from app.jobs.service import JobStatus
+from ml.errors import InputError
+
+WATCH_INTERVAL_SECONDS = 0.25
+KILLED = (
+    "The system kept stopping this job, which usually means that memory ran out. "
+    "Close other programs or choose a smaller batch size, then try again."
+)
+
+
+def supervise(
+    attempt: Attempt,
+    should_stop: Callable[[], bool] = lambda: False,
+    show: Callable[[JobStatus], None] = lambda _: None,
+) -> None:
+    """Return once the attempt is over. If told to stop, hand the job back to its queue."""
+    arguments = str(attempt.job_id), str(attempt.number)
+    with processes.start(attempt.home, "worker.execute", *arguments) as child:
+        try:
+            _watch(attempt, child, should_stop, show)
+        finally:
+            exit_code = child.poll()
+            child.kill()
+    with contextlib.suppress(AttemptOverError), attempt.write() as (_, job):
+        if exit_code is None or job.cancel_requested:
+            service.requeue(job)
+        elif exit_code < 0:
+            service.interrupt(job, KILLED)
+        else:
+            cause = f"The job's process ended with code {exit_code}. The terminal shows why."
+            service.end(job, State.FAILED, cause)
+    attempt.clear_up()
+
+
+def _watch(
+    attempt: Attempt,
+    child: subprocess.Popen[bytes],
+    should_stop: Callable[[], bool],
+    show: Callable[[JobStatus], None],
+) -> None:
+    home = attempt.home
+    renewed_at = time.monotonic()
+    while child.poll() is None and not should_stop():
+        with home.read() as session:
+            job = fetch(session, Job, attempt.job_id)
+            if job.cancel_requested or job.attempt != attempt.number or job.state != State.RUNNING:
+                return
+            show(service.status(session, job))
+        if time.monotonic() - renewed_at > home.settings.lease_seconds / 4:
+            with contextlib.suppress(AttemptOverError), attempt.write() as (_, job):
+                job.lease_ends_at = lease_end(home)
+            renewed_at = time.monotonic()
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            child.wait(WATCH_INTERVAL_SECONDS)
+
+
+def run_in_foreground(
+    home: Home, job_id: int, attempt: Attempt | None, show: Callable[[JobStatus], None]
+) -> None:
+    """See a job through to success, or raise. Without an attempt, another process has it now."""
+    try:
+        while True:
+            if attempt:
+                supervise(attempt, show=show)
+            else:
+                time.sleep(WATCH_INTERVAL_SECONDS)
+            with home.write() as session:
+                job = fetch(session, Job, job_id)
+                if not job.unfinished:
+                    break
+                service.reclaim_if_abandoned(job)
+                attempt = claim(home, session, job, foreground=True)
+                show(service.status(session, job))
+    except KeyboardInterrupt:
+        if attempt:
+            with contextlib.suppress(AttemptOverError), attempt.write() as (_, job):
+                service.end(job, State.CANCELLED)
+            attempt.clear_up()
+        raise
+    if job.state != State.DONE:
+        raise InputError(job.error or "The job was cancelled.")

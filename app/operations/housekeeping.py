@@ -1,0 +1,42 @@
+"""Deletes what has outlived its use."""
+
+import shutil
+from datetime import timedelta
+
+from sqlalchemy import delete, select
+
+from app.accounts.models import Credential
+from app.database import now
+from app.datasets.importing import service as imports
+from app.datasets.models import Import
+from app.explanations.findings import LOOK_JOB
+from app.explanations.models import Upload
+from app.explanations.service import UPLOAD_LIFETIME
+from app.home import Home
+from app.jobs.models import UNFINISHED, Job
+
+PREVIEW_LIFETIME = timedelta(days=7)
+
+
+def tidy(home: Home) -> None:
+    with home.write() as session:
+        expired = delete(Upload).where(Upload.created_at < now() - UPLOAD_LIFETIME)
+        for file in session.scalars(expired.returning(Upload.file)):
+            (home.folder / file).unlink(missing_ok=True)
+        stale = select(Import).where(Import.created_at < now() - PREVIEW_LIFETIME)
+        for entry in session.scalars(stale).all():
+            if not entry.job.unfinished:
+                imports.discard(home, session, entry)
+        session.execute(
+            delete(Job).where(Job.kind == LOOK_JOB, Job.created_at < now() - UPLOAD_LIFETIME)
+        )
+        session.execute(delete(Credential).where(Credential.expires_at < now()))
+
+        # Listed while no job can be added, so each folder's job is in the table already.
+        live = {
+            str(id_) for id_ in session.scalars(select(Job.id).where(Job.state.in_(UNFINISHED)))
+        }
+        abandoned = [folder for folder in home.folder.glob("jobs/*") if folder.name not in live]
+    for folder in abandoned:
+        shutil.rmtree(folder, ignore_errors=True)
+    home.cache.prune(int(home.settings.cache_gb * 1e9))

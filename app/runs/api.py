@@ -1,0 +1,135 @@
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+from pydantic import BaseModel
+
+from app.database import fetch
+from app.datasets import pictures
+from app.datasets import service as datasets
+from app.datasets.service import Page
+from app.feedback.models import Patch
+from app.feedback.valid_sets import ExampleInfo
+from app.jobs.models import Queue
+from app.runs import evaluations, inputs, predictions, prototypes, service
+from app.runs.choices import Choices
+from app.runs.evaluations import EvaluationInfo, Part
+from app.runs.inputs import Summary
+from app.runs.models import Evaluation, Run
+from app.runs.predictions import Filters, Prediction
+from app.runs.prototypes import PrototypeInfo
+from app.runs.service import RunInfo
+from app.web.dependencies import CurrentBroker, CurrentHome, Reader, Researcher, Reviewer
+from app.web.rendering import JpegResponse, picture_response
+from ml.prototypes.recipes import Recipe
+
+router = APIRouter(tags=["runs"])
+
+
+class Checked(BaseModel):
+    recipe: Recipe
+    summary: Summary
+    notes: list[str]
+
+
+class EvaluationRequest(BaseModel, extra="forbid"):
+    dataset: int | str
+    split: Part | None = None
+
+
+@router.post("/runs/check")
+def check_training(choices: Choices, session: Reader, _: Researcher) -> Checked:
+    """What these choices would train on, or why they cannot. Queues nothing."""
+    found = inputs.gather(session, datasets.find(session, choices.dataset), choices)
+    return Checked(recipe=found.recipe, summary=found.summary, notes=found.summary.notes())
+
+
+@router.post("/runs", status_code=202)
+def train(choices: Choices, home: CurrentHome, broker: CurrentBroker, user: Researcher) -> RunInfo:
+    with home.write() as session:
+        run = service.create(home, session, user, choices)
+    broker.wake(Queue.TRAIN)
+    return service.info(run)
+
+
+@router.get("/runs")
+def list_runs(session: Reader, _: Reviewer) -> list[RunInfo]:
+    return [service.info(run) for run in service.all_runs(session)]
+
+
+@router.get("/runs/{run_id}")
+def get_run(run_id: int, session: Reader, _: Reviewer) -> RunInfo:
+    return service.info(fetch(session, Run, run_id))
+
+
+@router.get("/runs/{run_id}/examples")
+def list_run_examples(
+    run_id: int, home: CurrentHome, session: Reader, _: Reviewer
+) -> list[ExampleInfo]:
+    """The examples of its valid set that the run was given."""
+    return service.inputs_of(home, fetch(session, Run, run_id)).examples
+
+
+@router.get("/runs/{run_id}/examples/{patch_id}/picture", response_class=JpegResponse)
+def example_picture(
+    run_id: int, patch_id: int, home: CurrentHome, session: Reader, _: Reviewer
+) -> JpegResponse:
+    """A patch as this run's backbone sees it."""
+    run, patch = fetch(session, Run, run_id), fetch(session, Patch, patch_id)
+    grid = service.info(run).summary.grid
+    whole = pictures.of_image(home, datasets.image_in(session, run.dataset_id, patch.image_id))
+    return picture_response(home, whole.cropped(grid, grid.cell_at(patch.box)))
+
+
+@router.get("/runs/{run_id}/prototypes")
+def list_prototypes(
+    run_id: int, home: CurrentHome, session: Reader, _: Reviewer
+) -> list[PrototypeInfo]:
+    return prototypes.describe(home, session, service.finished(session, run_id))
+
+
+@router.get("/runs/{run_id}/prototypes/{prototype_id}/picture", response_class=JpegResponse)
+def prototype_picture(
+    run_id: int,
+    prototype_id: int,
+    home: CurrentHome,
+    session: Reader,
+    _: Reviewer,
+    rank: Annotated[int, Query(description="0 is the prototype; then its nearest patches.")] = 0,
+    crop: bool = False,
+    heat: bool = False,
+) -> JpegResponse:
+    run = service.finished(session, run_id)
+    picture = prototypes.picture(home, session, run, prototype_id, rank, crop=crop, heat=heat)
+    return picture_response(home, picture)
+
+
+@router.get("/runs/{run_id}/evaluations")
+def list_evaluations(run_id: int, session: Reader, _: Reviewer) -> list[EvaluationInfo]:
+    return list(map(evaluations.info, evaluations.of_run(session, fetch(session, Run, run_id))))
+
+
+@router.post("/runs/{run_id}/evaluations", status_code=202)
+def evaluate(
+    run_id: int, wanted: EvaluationRequest, home: CurrentHome, broker: CurrentBroker, _: Researcher
+) -> EvaluationInfo:
+    with home.write() as session:
+        run, dataset = service.finished(session, run_id), datasets.find(session, wanted.dataset)
+        info = evaluations.info(evaluations.request(home, session, run, dataset, wanted.split))
+    broker.wake(Queue.TRAIN)
+    return info
+
+
+@router.get("/evaluations/{evaluation_id}")
+def get_evaluation(evaluation_id: int, session: Reader, _: Reviewer) -> EvaluationInfo:
+    return evaluations.info(fetch(session, Evaluation, evaluation_id))
+
+
+@router.get("/evaluations/{evaluation_id}/images")
+def list_predictions(
+    evaluation_id: int,
+    filters: Annotated[Filters, Query()],
+    home: CurrentHome,
+    session: Reader,
+    _: Reviewer,
+) -> Page[Prediction]:
+    return predictions.gallery(home, session, fetch(session, Evaluation, evaluation_id), filters)

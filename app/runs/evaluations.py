@@ -1,0 +1,155 @@
+"""One run on one set of images: a row of metrics, and arrays on disk."""
+
+import uuid
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+from pydantic import BaseModel
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from app.datasets import service as datasets
+from app.datasets.models import Dataset, Split
+from app.home import Home
+from app.jobs import service as jobs
+from app.jobs.models import UNFINISHED, Job, State
+from app.runs import service
+from app.runs.inputs import FrozenImage, freeze_images
+from app.runs.models import Evaluation, Run
+from ml.errors import InputError
+from ml.metrics import Integers, measure
+from ml.prototypes.card import ModelCard
+from ml.prototypes.explanation import evidence_outside, total_points
+from ml.prototypes.scores import Scores
+from ml.samples import Sample
+
+EVALUATE_JOB = "evaluate"
+
+Part = Literal["train", "val", "test", "all"]
+
+
+class EvaluationInfo(BaseModel):
+    id: int
+    run: int
+    dataset: str
+    split: str
+    job: int
+    state: State
+    left_out: dict[str, int]
+    images: int | None = None
+    balanced_accuracy: float | None = None
+    auc: float | None = None
+    recall: dict[str, float | None] = {}
+    confusion: list[list[int]] = []
+    """Rows are true classes and columns predicted ones, in the order of `recall`."""
+    evidence_outside: float | None = None
+
+
+@dataclass(frozen=True)
+class Arrays:
+    image_ids: Integers
+    labels: Integers
+    scores: Scores
+
+
+def request(
+    home: Home, session: Session, run: Run, dataset: Dataset, part: Part | None
+) -> Evaluation:
+    """The evaluation of these images, queued unless it is made or under way."""
+    part = part or ("test" if dataset.id == run.dataset_id else "all")
+    same = select(Evaluation).filter_by(run_id=run.id, dataset_id=dataset.id, split=part)
+    usable = same.join(Evaluation.job).where(Job.state.in_([*UNFINISHED, State.DONE]))
+    if existing := session.scalar(usable):
+        return existing
+    _, left_out = choose_images(home, session, run, dataset, part)
+    evaluation = new(run, dataset, part, jobs.add(session, EVALUATE_JOB, {}), left_out)
+    session.add(evaluation)
+    session.flush()
+    return evaluation
+
+
+def new(run: Run, dataset: Dataset, part: str, job: Job, left_out: dict[str, int]) -> Evaluation:
+    folder = f"evaluations/{uuid.uuid4().hex}"
+    return Evaluation(
+        run=run, dataset=dataset, split=part, job=job, folder=folder, left_out=left_out
+    )
+
+
+def choose_images(
+    home: Home, session: Session, run: Run, dataset: Dataset, part: str
+) -> tuple[list[FrozenImage], dict[str, int]]:
+    """The images that can be scored fairly, and how many others are left out for each reason."""
+    frozen = service.inputs_of(home, run)
+    classes = frozen.summary.classes
+    trained_on = {image.digest for image in frozen.images if image.split is Split.TRAIN}
+    left_out: Counter[str] = Counter()
+    images = []
+    for image in datasets.images_of(session, dataset):
+        if part not in ("all", image.split):
+            continue
+        if image.label.class_name not in classes:
+            left_out["of a class that the model does not know"] += 1
+        elif image.digest in trained_on:
+            left_out["among the model's training images"] += 1
+        else:
+            images.append(image)
+    if not images:
+        where = dataset.name if part == "all" else f"The {part} split of {dataset.name}"
+        reasons = "".join(f" {count} are {reason}." for reason, count in left_out.items())
+        raise InputError(f"{where} has no image of {' or '.join(classes)} to evaluate on.{reasons}")
+    return freeze_images(images, classes), dict(left_out)
+
+
+def store(
+    home: Home, evaluation: Evaluation, card: ModelCard, samples: Sequence[Sample], scores: Scores
+) -> None:
+    folder = home.folder / evaluation.folder
+    labels = np.array([sample.label for sample in samples])
+    scores.save(folder)
+    np.save(folder / "labels.npy", labels)
+    np.save(folder / "image_ids.npy", np.array([sample.id for sample in samples]))
+    points = total_points(card, scores.similarity)
+    outside = evidence_outside(card, scores.similarity, scores.outside)
+    evaluation.metrics = asdict(measure(card.classes, labels, points, outside))
+
+
+def arrays_of(home: Home, evaluation: Evaluation) -> Arrays:
+    if evaluation.metrics is None:
+        raise InputError(
+            f"Evaluation {evaluation.id} has no results: it is {evaluation.job.state}."
+        )
+    folder: Path = home.folder / evaluation.folder
+    ids, labels = (
+        np.load(folder / f"{name}.npy", mmap_mode="r") for name in ("image_ids", "labels")
+    )
+    return Arrays(ids, labels, Scores.load(folder))
+
+
+def of_run(session: Session, run: Run) -> Sequence[Evaluation]:
+    return session.scalars(
+        select(Evaluation).filter_by(run_id=run.id).order_by(Evaluation.id)
+    ).all()
+
+
+def on_validation(session: Session, runs: Collection[Run]) -> dict[int, EvaluationInfo]:
+    """By run. Lists show these, so that nobody chooses a model by its test figures."""
+    own = select(Evaluation).join(Evaluation.run).where(Evaluation.dataset_id == Run.dataset_id)
+    found = own.where(Run.id.in_([run.id for run in runs]), Evaluation.split == Split.VAL)
+    return {evaluation.run_id: info(evaluation) for evaluation in session.scalars(found)}
+
+
+def info(evaluation: Evaluation) -> EvaluationInfo:
+    return EvaluationInfo(
+        id=evaluation.id,
+        run=evaluation.run_id,
+        dataset=evaluation.dataset.name,
+        split=evaluation.split,
+        job=evaluation.job_id,
+        state=State(evaluation.job.state),
+        left_out=evaluation.left_out,
+        **evaluation.metrics or {},
+    )

@@ -1,0 +1,192 @@
+"""What a run is given, checked and then frozen so that later edits never change it."""
+
+import importlib.metadata
+from collections import Counter
+from collections.abc import Sequence
+
+from pydantic import BaseModel
+from sqlalchemy.orm import Session
+
+from app.database import fetch
+from app.datasets import service as datasets
+from app.datasets.classes import class_of
+from app.datasets.models import Dataset, Image, Split
+from app.datasets.splits import group_numbers
+from app.feedback import valid_sets
+from app.feedback.models import ValidSet, Verdict
+from app.feedback.valid_sets import ExampleInfo
+from app.home import Home
+from app.runs.choices import Choices, recipe_for
+from app.wording import count
+from ml.errors import InputError
+from ml.grid import Box, Grid
+from ml.prototypes.recipes import Recipe
+from ml.samples import File, Sample
+
+_LIBRARIES = ("protoloupe", "torch", "timm", "numpy", "pillow")
+
+
+class FrozenImage(BaseModel):
+    id: int
+    name: str
+    digest: str
+    mask_digest: str | None
+    split: Split
+    label: int
+    lesion: int
+    kept: tuple[Box, ...] = ()
+    discarded: tuple[Box, ...] = ()
+
+    def sample(self, home: Home) -> Sample:
+        def file(digest: str) -> File:
+            return File(home.stored_file(digest), digest)
+
+        mask = file(self.mask_digest) if self.mask_digest else None
+        image = file(self.digest)
+        return Sample(
+            self.id, self.name, image, mask, self.label, self.lesion, self.kept, self.discarded
+        )
+
+
+class Summary(BaseModel):
+    classes: list[str]
+    images: dict[Split, int]
+    without_mask: int
+    """Training images that can add no mask loss."""
+    leaked: int
+    """Training images left out for sharing a patient, lesion or content with val or test."""
+    kept: int
+    discarded: int
+    """The valid set's examples that lie in the run's classes and training images."""
+    mask_loss: bool
+    grid: Grid
+
+    def notes(self) -> list[str]:
+        """What a person should know about this run's inputs."""
+        notes = []
+        if self.mask_loss and self.without_mask:
+            notes.append(
+                f"{self.without_mask:,} of {count(self.images[Split.TRAIN], 'training image')} "
+                "lack a mask, so the mask loss cannot guide the model on them."
+            )
+        if self.leaked:
+            notes.append(
+                f"Left out: {count(self.leaked, 'training image')} with the same patient, lesion "
+                "or content as a validation or test image."
+            )
+        return notes
+
+
+class RunInputs(BaseModel):
+    recipe: Recipe
+    seed: int
+    summary: Summary
+    images: list[FrozenImage]
+    examples: list[ExampleInfo]
+    libraries: dict[str, str]
+
+
+def freeze_images(images: Sequence[Image], classes: list[str]) -> list[FrozenImage]:
+    lesions = group_numbers([each.lesion for each in images], [each.digest for each in images])
+    return [
+        FrozenImage(
+            id=image.id,
+            name=image.name,
+            digest=image.digest,
+            mask_digest=image.mask_digest,
+            split=Split(image.split),
+            label=classes.index(image.label.class_name),
+            lesion=lesion,
+        )
+        for image, lesion in zip(images, lesions, strict=True)
+        if image.label.class_name in classes
+    ]
+
+
+def gather(session: Session, dataset: Dataset, choices: Choices) -> RunInputs:
+    """Everything that a run needs, or an error that says why it could not succeed."""
+    everything = datasets.images_of(session, dataset)
+    classes = _classes(dataset, everything, choices.classes)
+    chosen = freeze_images(everything, classes)
+    leaking = _leaking(everything)
+    images = [image for image in chosen if image.id not in leaking]
+    training = {image.id: image for image in images if image.split is Split.TRAIN}
+
+    examples = [
+        example
+        for example in _examples(session, dataset, choices.valid_set)
+        if example.image_id in training
+    ]
+    for example in examples:
+        if example.verdict is Verdict.KEEP:
+            training[example.image_id].kept += (example.box,)
+        else:
+            training[example.image_id].discarded += (example.box,)
+    kept = sum(example.verdict is Verdict.KEEP for example in examples)
+
+    recipe = recipe_for(choices, remembering=kept > 0)
+    _require_lesions(classes, list(training.values()), recipe.head.prototypes_per_class)
+    counts = Counter(image.split for image in images)
+    return RunInputs(
+        recipe=recipe,
+        seed=choices.seed,
+        summary=Summary(
+            classes=classes,
+            images={split: counts[split] for split in Split},
+            without_mask=sum(image.mask_digest is None for image in training.values()),
+            leaked=len(chosen) - len(images),
+            kept=kept,
+            discarded=len(examples) - kept,
+            mask_loss=recipe.mask_loss,
+            grid=recipe.encoder.grid,
+        ),
+        images=images,
+        examples=examples,
+        libraries={name: importlib.metadata.version(name) for name in _LIBRARIES},
+    )
+
+
+def _classes(dataset: Dataset, images: Sequence[Image], wanted: list[str] | None) -> list[str]:
+    present = sorted({image.label.class_name for image in images})
+    classes = present if wanted is None else list(dict.fromkeys(map(class_of, wanted)))
+    for name in classes:
+        if name not in present:
+            raise InputError(f"{dataset.name} has no class “{name}”. It has {', '.join(present)}.")
+    if len(classes) < 2:
+        raise InputError(
+            f"A model needs at least two classes. {dataset.name} has {', '.join(present)}."
+        )
+    return classes
+
+
+def _leaking(images: Sequence[Image]) -> set[int]:
+    groups = group_numbers(
+        [image.patient for image in images],
+        [image.lesion for image in images],
+        [image.digest for image in images],
+    )
+    pairs = list(zip(images, groups, strict=True))
+    held_out = {group for image, group in pairs if image.split != Split.TRAIN}
+    return {image.id for image, group in pairs if image.split == Split.TRAIN and group in held_out}
+
+
+def _examples(session: Session, dataset: Dataset, valid_set_id: int | None) -> list[ExampleInfo]:
+    if valid_set_id is None:
+        return []
+    valid_set = fetch(session, ValidSet, valid_set_id)
+    if valid_set.dataset_id != dataset.id:
+        raise InputError(
+            f"Valid set {valid_set.id} belongs to another data set than {dataset.name}."
+        )
+    return valid_sets.examples(session, valid_set)
+
+
+def _require_lesions(classes: list[str], training: list[FrozenImage], needed: int) -> None:
+    lesions = Counter(label for label, _ in {(image.label, image.lesion) for image in training})
+    for label, name in enumerate(classes):
+        if lesions[label] < needed:
+            raise InputError(
+                f"The class “{name}” has {lesions[label]} training lesions, fewer than its "
+                f"{needed} prototypes, each of which needs a lesion of its own. Leave the class "
+                "out, add images, or lower the prototypes per class (head.prototypes_per_class)."
+            )

@@ -1,0 +1,65 @@
+from typing import Any
+
+from sqlalchemy import ForeignKey, UniqueConstraint
+from sqlalchemy.orm import Mapped, mapped_column, relationship
+
+from app.database import Dated, Table
+from app.datasets.models import Dataset
+from app.feedback.models import Patch
+from app.jobs.models import Job, State
+
+
+class Run(Dated, Table):
+    __tablename__ = "runs"
+    __table_args__ = ({"sqlite_autoincrement": True},)
+    noun = "run"
+
+    user_id: Mapped[int] = mapped_column(ForeignKey("users.id"))
+    dataset_id: Mapped[int] = mapped_column(ForeignKey("datasets.id"), index=True)
+    valid_set_id: Mapped[int | None] = mapped_column(ForeignKey("valid_sets.id"))
+    job_id: Mapped[int] = mapped_column(ForeignKey("jobs.id"), index=True)
+    choices: Mapped[dict[str, Any]]
+    """What was asked for. What that came to is frozen in the run's folder."""
+    summary: Mapped[dict[str, Any]]
+    folder: Mapped[str]
+
+    dataset: Mapped[Dataset] = relationship(lazy="joined")
+    job: Mapped[Job] = relationship(lazy="joined")
+
+    @property
+    def finished(self) -> bool:
+        return self.job.state == State.DONE
+
+
+class PrototypePatch(Table):
+    """The patch that a prototype is (rank 0), or one of its nearest."""
+
+    __tablename__ = "prototype_patches"
+    __table_args__ = (UniqueConstraint("run_id", "prototype", "rank"),)
+
+    run_id: Mapped[int] = mapped_column(ForeignKey("runs.id"))
+    prototype: Mapped[int]
+    rank: Mapped[int]
+    patch_id: Mapped[int] = mapped_column(ForeignKey("patches.id"))
+
+    patch: Mapped[Patch] = relationship()
+
+
+class Evaluation(Dated, Table):
+    __tablename__ = "evaluations"
+    __table_args__ = ({"sqlite_autoincrement": True},)
+    noun = "evaluation"
+
+    run_id: Mapped[int] = mapped_column(ForeignKey("runs.id"), index=True)
+    dataset_id: Mapped[int] = mapped_column(ForeignKey("datasets.id"))
+    split: Mapped[str]
+    """One of the data set's, or "all"."""
+    job_id: Mapped[int] = mapped_column(ForeignKey("jobs.id"), index=True)
+    folder: Mapped[str]
+    left_out: Mapped[dict[str, Any]]
+    """How many images, for each reason."""
+    metrics: Mapped[dict[str, Any] | None]
+
+    run: Mapped[Run] = relationship()
+    dataset: Mapped[Dataset] = relationship(lazy="joined")
+    job: Mapped[Job] = relationship(lazy="joined")

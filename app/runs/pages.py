@@ -1,0 +1,101 @@
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request, Response
+from fastapi.responses import RedirectResponse
+
+from app.database import fetch
+from app.datasets import service as datasets
+from app.datasets.models import Dataset
+from app.feedback import valid_sets
+from app.feedback.models import REASON_TITLES
+from app.jobs import service as jobs
+from app.runs import evaluations, predictions, prototypes, service
+from app.runs.choices import Choices, settings_of
+from app.runs.models import Evaluation, Run
+from app.runs.predictions import Filters
+from app.web.dependencies import CurrentHome, Reader, Researcher, Reviewer
+from app.web.rendering import page
+from ml.prototypes.presets import PRESETS
+
+router = APIRouter()
+
+
+@router.get("/runs/new")
+def training_form(
+    request: Request,
+    session: Reader,
+    _: Researcher,
+    dataset: int | None = None,
+    like: Annotated[int | None, Query(description="A run whose choices to start from.")] = None,
+) -> Response:
+    available = datasets.all_datasets(session)
+    if not available:
+        return RedirectResponse("/imports/new", 303)
+    choices = Choices(dataset=dataset or available[0].id)
+    if like:
+        choices = service.info(fetch(session, Run, like)).choices
+    chosen = fetch(session, Dataset, int(choices.dataset))
+    return page(
+        request,
+        "runs/new.html",
+        choices=choices,
+        datasets=available,
+        dataset=datasets.describe(session, [chosen])[0],
+        valid_sets=valid_sets.of_dataset(session, chosen.id),
+        presets=PRESETS,
+        settings=list(settings_of(PRESETS[choices.recipe].base)),
+    )
+
+
+@router.get("/runs/{run_id}")
+def run_page(
+    run_id: int, request: Request, home: CurrentHome, session: Reader, _: Reviewer
+) -> Response:
+    run = fetch(session, Run, run_id)
+    frozen = service.inputs_of(home, run)
+    return page(
+        request,
+        "runs/run.html",
+        run=service.info(run),
+        job=jobs.status(session, run.job),
+        preset=PRESETS[run.choices["recipe"]],
+        frozen=frozen,
+        settings=list(settings_of(frozen.recipe)),
+        reasons=REASON_TITLES,
+        prototypes=prototypes.describe(home, session, run) if run.finished else [],
+        evaluations=[evaluations.info(each) for each in evaluations.of_run(session, run)],
+    )
+
+
+@router.get("/runs/{run_id}/results")
+def results(run_id: int, session: Reader, _: Reviewer) -> Response:
+    run = service.finished(session, run_id)
+    own = [each for each in evaluations.of_run(session, run) if each.job_id == run.job_id]
+    return RedirectResponse(f"/evaluations/{own[-1].id}", 303)
+
+
+@router.get("/evaluations/{evaluation_id}")
+def evaluation_page(
+    evaluation_id: int,
+    filters: Annotated[Filters, Query()],
+    request: Request,
+    home: CurrentHome,
+    session: Reader,
+    _: Reviewer,
+) -> Response:
+    evaluation = fetch(session, Evaluation, evaluation_id)
+    run = evaluation.run
+    return page(
+        request,
+        "runs/results.html",
+        run=service.info(run),
+        evaluation=evaluations.info(evaluation),
+        dataset_id=evaluation.dataset_id,
+        job=jobs.status(session, evaluation.job),
+        evaluations=[evaluations.info(each) for each in evaluations.of_run(session, run)],
+        others=[each for each in datasets.all_datasets(session) if each.id != run.dataset_id],
+        filters=filters,
+        sure=predictions.SURE,
+        unsure=predictions.UNSURE,
+        gallery=evaluation.metrics and predictions.gallery(home, session, evaluation, filters),
+    )

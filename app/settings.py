@@ -1,0 +1,22 @@
+from pathlib import Path
+
+from pydantic import Field, field_validator
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+# Templates, static files and migrations lie beside the packages, in a checkout and in the wheel.
+PACKAGE_ROOT = Path(__file__).parent.parent
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="PROTOLOUPE_", env_ignore_empty=True)
+
+    home: Path = Path("~/.protoloupe")
+    device: str = Field("auto", pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")
+    cache_gb: float = Field(20, gt=0)
+    allowed_hosts: str = ""
+    lease_seconds: float = Field(30, ge=1)
+
+    @field_validator("home")
+    @classmethod
+    def _absolute(cls, home: Path) -> Path:
+        return home.expanduser().resolve()

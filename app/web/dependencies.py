@@ -1,0 +1,54 @@
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Annotated
+
+from fastapi import Depends, HTTPException, Query, Request, Security
+from fastapi.security import HTTPBearer
+from sqlalchemy.orm import Session
+
+from app.accounts.models import Role, User
+from app.database import MAX_ID
+from app.home import Home
+from app.jobs.broker import Broker
+
+# Only so that the API's description names the scheme: the guard has read the header already.
+_BEARER = Security(HTTPBearer(auto_error=False))
+
+
+@dataclass(frozen=True)
+class Rule:
+    """Who may use a route. Every route that is not public names one."""
+
+    role: Role
+
+    async def __call__(self, request: Request, _bearer: Annotated[object, _BEARER]) -> User:
+        user: User = request.state.user
+        if not user.may_act_as(self.role):
+            raise HTTPException(403, f"This takes the role of {self.role}.")
+        return user
+
+
+async def _home(request: Request) -> Home:
+    home: Home = request.app.state.home
+    return home
+
+
+async def _broker(request: Request) -> Broker:
+    broker: Broker = request.app.state.broker
+    return broker
+
+
+CurrentHome = Annotated[Home, Depends(_home)]
+CurrentBroker = Annotated[Broker, Depends(_broker)]
+
+
+def _reader(home: CurrentHome) -> Iterator[Session]:
+    with home.read() as session:
+        yield session
+
+
+Reader = Annotated[Session, Depends(_reader)]
+Reviewer = Annotated[User, Depends(Rule(Role.REVIEWER))]
+Researcher = Annotated[User, Depends(Rule(Role.RESEARCHER))]
+Administrator = Annotated[User, Depends(Rule(Role.ADMINISTRATOR))]
+PageNumber = Annotated[int, Query(ge=1, le=MAX_ID)]

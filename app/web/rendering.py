@@ -1,0 +1,52 @@
+import operator
+
+import jinja2
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, Response
+
+from app import wording
+from app.datasets import pictures
+from app.datasets.classes import class_title
+from app.datasets.pictures import Picture
+from app.home import Home
+from app.settings import PACKAGE_ROOT
+
+SPLIT_TITLES = {"train": "Training", "val": "Validation", "test": "Test", "all": "All"}
+
+_templates = jinja2.Environment(
+    loader=jinja2.FileSystemLoader(PACKAGE_ROOT / "templates"),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_templates.filters |= {
+    "class_title": class_title,
+    "with_title": lambda name: (name, class_title(name)),
+    "split_title": SPLIT_TITLES.get,
+    "confidence": wording.confidence,
+    "item": operator.getitem,
+    "counted": wording.count,
+    "decimal": wording.decimal,
+    "duration": wording.duration,
+    "percent": wording.percent,
+    "thousands": "{:,}".format,
+}
+
+
+class JpegResponse(Response):
+    media_type = "image/jpeg"
+
+
+def page(request: Request, template: str, /, **context: object) -> HTMLResponse:
+    user = getattr(request.state, "user", None)
+    return HTMLResponse(
+        _templates.get_template(template).render(context, request=request, user=user)
+    )
+
+
+def picture_response(home: Home, picture: Picture) -> JpegResponse:
+    # Briefly, since another installation on this port would have other pictures at the same paths.
+    return JpegResponse(
+        pictures.render(home, picture), headers={"Cache-Control": "private, max-age=60"}
+    )

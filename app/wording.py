@@ -1,0 +1,38 @@
+"""Figures as pages and commands write them."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+
+def duration(seconds: float) -> str:
+    if seconds < 90:
+        return f"{max(1, round(seconds))} s"
+    if seconds < 90 * 60:
+        return f"{round(seconds / 60)} min"
+    return f"{seconds / 3600:.1f} h"
+
+
+def percent(rate: float | None) -> str:
+    return "–" if rate is None else f"{rate:.1%}"
+
+
+def confidence(probability: float) -> str:
+    """Never rounded to a certainty."""
+    if probability > 0.99:
+        return "over 99%"
+    return "under 1%" if probability < 0.01 else f"{probability:.0%}"
+
+
+def decimal(value: float | None, places: int = 2, *, signed: bool = False) -> str:
+    if value is None:
+        return "–"
+    return f"{value:{'+' if signed else ''}z.{places}f}".replace("-", "−")
+
+
+def count(number: int, noun: str, plural: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def validation_errors(errors: Iterable[Mapping[str, Any]]) -> str:
+    """pydantic's errors as sentences, each naming its field."""
+    return " ".join(f"{'.'.join(map(str, each['loc']))}: {each['msg']}." for each in errors)

@@ -1,0 +1,53 @@
+"""Files that can be made again: keyed by all they depend on, bounded, and safe to delete."""
+
+import contextlib
+import hashlib
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from ml.files import write_whole
+
+
+@dataclass(frozen=True)
+class Cache:
+    folder: Path
+
+    def _path(self, key: object) -> Path:
+        digest = hashlib.sha256(repr(key).encode()).hexdigest()
+        return self.folder / digest[:2] / digest
+
+    def __contains__(self, key: object) -> bool:
+        return self._path(key).exists()
+
+    def get(self, key: object) -> bytes | None:
+        path = self._path(key)
+        try:
+            os.utime(path)  # `prune` goes by last use, and many disks record no access times.
+            return path.read_bytes()
+        except FileNotFoundError:
+            return None
+
+    def put(self, key: object, content: bytes) -> None:
+        write_whole(self._path(key), content)
+
+    def get_or_make(self, key: object, make: Callable[[], bytes]) -> bytes:
+        content = self.get(key)
+        if content is None:
+            content = make()
+            self.put(key, content)
+        return content
+
+    def prune(self, max_bytes: int) -> None:
+        """Delete the least recently used entries until the rest fit."""
+        entries = []
+        for path in self.folder.glob("*/*"):
+            with contextlib.suppress(FileNotFoundError):
+                status = path.stat()
+                entries.append((status.st_mtime, status.st_size, path))
+        total = 0
+        for _, size, path in sorted(entries, reverse=True):
+            total += size
+            if total > max_bytes:
+                path.unlink(missing_ok=True)

@@ -1,0 +1,40 @@
+"""Where tensors live, and in which precision backbones run."""
+
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+
+import torch
+
+from ml.errors import InputError
+
+
+@dataclass(frozen=True)
+class Compute:
+    device: torch.device
+    dtype: torch.dtype
+
+    def autocast(self) -> AbstractContextManager[object]:
+        mixed = self.dtype != torch.float32
+        return torch.autocast(self.device.type, self.dtype if mixed else None, enabled=mixed)
+
+
+def choose_compute(name: str = "auto") -> Compute:
+    """The fastest device there is, with bfloat16 where the hardware has it."""
+    available = {
+        "cuda": torch.cuda.is_available(),
+        "mps": torch.backends.mps.is_available(),
+        "cpu": True,
+    }
+    device = torch.device(next(filter(available.get, available)) if name == "auto" else name)
+    if not available.get(device.type):
+        raise InputError(f"This machine has no {device.type} device that PyTorch can use.")
+
+    if device.type == "cuda":
+        has_bfloat16 = torch.cuda.is_bf16_supported(including_emulation=False)
+    elif device.type == "cpu":
+        # Emulated bfloat16 is slower than float32.
+        capabilities = torch.cpu.get_capabilities()
+        has_bfloat16 = bool(capabilities.get("avx512_bf16") or capabilities.get("amx_bf16"))
+    else:
+        has_bfloat16 = False
+    return Compute(device, torch.bfloat16 if has_bfloat16 else torch.float32)

@@ -1,0 +1,60 @@
+"""Where things are in an image. A box is (left, top, right, bottom), from 0 to 1."""
+
+from dataclasses import dataclass
+
+Box = tuple[float, float, float, float]
+
+# A box is in the lesion from this share on, so that the border counts.
+IN_LESION_SHARE = 0.25
+
+
+def centre(box: Box) -> tuple[float, float]:
+    left, top, right, bottom = box
+    return (left + right) / 2, (top + bottom) / 2
+
+
+def holds(box: Box, point: tuple[float, float]) -> bool:
+    left, top, right, bottom = box
+    return left <= point[0] < right and top <= point[1] < bottom
+
+
+def same_patch(first: Box, second: Box) -> bool:
+    return holds(first, centre(second)) or holds(second, centre(first))
+
+
+@dataclass(frozen=True)
+class Grid:
+    """A square feature map whose cells are numbered row by row."""
+
+    side: int
+    window_side: int | None = None
+    """Cells along a window that is encoded alone; None when every cell sees the whole image."""
+
+    @property
+    def cells(self) -> int:
+        return self.side**2
+
+    def box(self, cell: int) -> Box:
+        row, column = divmod(cell, self.side)
+        return self._square(row, column, 1)
+
+    def cell_at(self, box: Box) -> int:
+        column, row = (min(int(value * self.side), self.side - 1) for value in centre(box))
+        return row * self.side + column
+
+    def cells_of_patch(self, box: Box) -> list[int]:
+        return [cell for cell in range(self.cells) if same_patch(box, self.box(cell))]
+
+    def window(self, cell: int) -> Box:
+        """What a cell is pictured as: its window, or without windows the cells around it."""
+        if self.window_side is None:
+            span = min(3, self.side)
+            row, column = (min(max(at - 1, 0), self.side - span) for at in divmod(cell, self.side))
+        else:
+            span = self.window_side
+            row, column = (at - at % span for at in divmod(cell, self.side))
+        return self._square(row, column, span)
+
+    def _square(self, row: int, column: int, span: int) -> Box:
+        side = self.side
+        return column / side, row / side, (column + span) / side, (row + span) / side

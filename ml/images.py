@@ -1,0 +1,73 @@
+"""The one way in for every image and mask."""
+
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageOps, UnidentifiedImageError
+
+from ml.errors import InputError
+
+MAX_PIXELS = 80_000_000
+FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP", "GIF", "AVIF", "JPEG2000", "PPM")
+SUFFIXES = frozenset(
+    {".jpg", ".jpeg", ".jfif", ".png", ".bmp", ".tif", ".tiff", ".webp", ".gif", ".avif"}
+    | {".jp2", ".ppm", ".pgm", ".pbm"}
+)
+
+ImageSource = Path | IO[bytes]
+
+
+def _decode(source: ImageSource) -> Image.Image:
+    too_large = f"it has more than {MAX_PIXELS // 1_000_000} megapixels"
+    try:
+        with Image.open(source, formats=FORMATS) as image:
+            if image.width * image.height > MAX_PIXELS:
+                raise InputError(too_large)
+            ImageOps.exif_transpose(image, in_place=True)
+            image.load()
+            return image
+    except Image.DecompressionBombError as error:
+        raise InputError(too_large) from error
+    except UnidentifiedImageError as error:
+        raise InputError("it is not an image that can be read, such as a JPEG or PNG") from error
+    except (OSError, ValueError, SyntaxError, EOFError) as error:
+        raise InputError(f"it is damaged or cut short ({error})") from error
+
+
+def read_image(source: ImageSource) -> Image.Image:
+    """Decode an image, upright, as 8-bit RGB with no metadata."""
+    image = _decode(source)
+    if image.mode.startswith("I;16"):
+        # Pillow's own conversion clips at 255, which turns the picture white.
+        image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+    if image.has_transparency_data:
+        white = Image.new("RGBA", image.size, "white")
+        image = Image.alpha_composite(white, image.convert("RGBA"))
+    image = image.convert("RGB")
+    image.info.clear()
+    return image
+
+
+def read_mask(source: ImageSource) -> NDArray[np.bool_]:
+    """Decode a mask to (height, width), true in the lesion."""
+    image = _decode(source)
+    values = np.asarray(image if image.mode in ("I", "I;16", "F") else image.convert("L"))
+    if values.min() == values.max() and image.has_transparency_data:
+        values = np.asarray(image.convert("RGBA").getchannel("A"))
+    lesion: NDArray[np.bool_] = values > values.max() / 2
+    rim = np.concatenate([lesion[0], lesion[-1], lesion[:, 0], lesion[:, -1]]).mean()
+    # No lesion runs round the frame and leaves the middle free: such a mask is drawn inverted.
+    return ~lesion if rim > max(0.5, lesion.mean()) else lesion
+
+
+def square_pixels(image: Image.Image, size: int) -> NDArray[np.uint8]:
+    """The plain resize that a network is given: (size, size, 3)."""
+    return np.array(image.resize((size, size), Image.Resampling.BILINEAR))
+
+
+def lesion_shares(mask: NDArray[np.bool_], side: int) -> NDArray[np.float32]:
+    """The share of each cell that is lesion: (side²,)."""
+    cells = Image.fromarray(mask.astype(np.float32)).resize((side, side), Image.Resampling.BOX)
+    return np.array(cells).ravel()

@@ -1,0 +1,126 @@
+"""From files to the tensors that a network is fed, by way of the cache."""
+
+import functools
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TYPE_CHECKING
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ml.cache import Cache
+from ml.device import Compute
+from ml.errors import InputError
+from ml.images import lesion_shares, read_image, read_mask, square_pixels
+from ml.progress import Report, Stage
+from ml.samples import File, Sample
+from ml.settings import Encoder
+
+if TYPE_CHECKING:
+    from ml.backbones import Backbone
+
+# Raise this when the same file and settings would give other numbers.
+_CACHE_VERSION = 1
+
+
+def make_backbone(encoder: Encoder, *, pretrained: bool = True) -> "Backbone":
+    # timm takes seconds to import, and a run on cached features never needs it.
+    from ml.backbones import Backbone
+
+    return Backbone(encoder, pretrained=pretrained)
+
+
+class Inputs:
+    """Features (L, C) for each image if the backbone is frozen, else its pixels (H, W, 3)."""
+
+    def __init__(self, encoder: Encoder, compute: Compute, cache: Cache | None = None) -> None:
+        self.encoder, self.compute, self._cache = encoder, compute, cache
+        if encoder.frozen:
+            self._kind: object = ("features", encoder, str(compute.dtype), compute.device.type)
+            self._shape: tuple[int, ...] = (encoder.grid.cells, encoder.channels)
+            self._dtype = compute.dtype
+        else:
+            self._kind = ("pixels", encoder.pixels)
+            self._shape, self._dtype = (encoder.pixels, encoder.pixels, 3), torch.uint8
+
+    @functools.cached_property
+    def backbone(self) -> "Backbone":
+        backbone = make_backbone(self.encoder).eval().requires_grad_(False)
+        backbone.body.to(self.compute.dtype)
+        return backbone.to(self.compute.device)
+
+    def prepare(self, samples: Sequence[Sample], report: Report) -> None:
+        """Fill the cache, with one image on each core at a time."""
+        missing = [
+            sample
+            for sample in samples
+            if self._cache and self._key(self._kind, sample.image) not in self._cache
+        ]
+        if not missing:
+            return
+        report("Loading the pretrained network", 0)
+        if self.encoder.frozen:
+            _ = self.backbone  # Here, or each thread would load its own.
+
+        def fill(sample: Sample) -> None:
+            try:
+                self._image(sample.image)
+                self.lesion_shares([sample])
+            except InputError as error:
+                raise InputError(f"{sample.name} cannot be used: {error}.") from error
+
+        stage = Stage(report, "Looking at each image once", len(missing))
+        threads = torch.get_num_threads()
+        try:
+            with ThreadPoolExecutor(
+                threads, initializer=torch.set_num_threads, initargs=(1,)
+            ) as pool:
+                for _ in pool.map(fill, missing):
+                    stage.advance()
+        finally:
+            torch.set_num_threads(threads)
+
+    def load(self, images: Sequence[File], cells: Tensor | None = None) -> Tensor:
+        """A batch, on the CPU. Of features, `cells` (B, n) takes only those."""
+        shape = self._shape if cells is None else (cells.shape[1], self._shape[1])
+        batch = torch.empty(len(images), *shape, dtype=self._dtype)
+        raw = batch.view(torch.uint8).numpy()
+        for row, image in enumerate(images):
+            stored = np.frombuffer(self._image(image), np.uint8).reshape(*self._shape[:-1], -1)
+            raw[row] = stored if cells is None else stored[cells[row].numpy()]
+        return batch
+
+    def lesion_shares(self, samples: Sequence[Sample]) -> Tensor:
+        """(B, L): how much of each cell is lesion. NaN for an image with no mask."""
+        grid = self.encoder.grid
+        shares = np.full((len(samples), grid.cells), np.nan, np.float32)
+        for row, sample in enumerate(samples):
+            if sample.mask:
+                content = self._cached(("lesion", grid.side), sample.mask, self._measure_mask)
+                shares[row] = np.frombuffer(content, np.float32)
+        return torch.from_numpy(shares)
+
+    def _image(self, image: File) -> bytes:
+        return self._cached(self._kind, image, self._encode)
+
+    def _encode(self, image: File) -> bytes:
+        pixels = square_pixels(read_image(image.path), self.encoder.pixels)
+        if not self.encoder.frozen:
+            return pixels.tobytes()
+        # Always alone: rounding depends on the batch, and an upload must match its cached twin.
+        with torch.inference_mode():
+            features = self.backbone(torch.from_numpy(pixels)[None].to(self.compute.device))
+        return bytes(features.cpu().contiguous().view(torch.uint8).numpy())
+
+    def _measure_mask(self, mask: File) -> bytes:
+        return lesion_shares(read_mask(mask.path), self.encoder.grid.side).tobytes()
+
+    def _cached(self, kind: object, file: File, make: Callable[[File], bytes]) -> bytes:
+        if self._cache is None:
+            return make(file)
+        return self._cache.get_or_make(self._key(kind, file), lambda: make(file))
+
+    @staticmethod
+    def _key(kind: object, file: File) -> object:
+        return _CACHE_VERSION, kind, file.digest

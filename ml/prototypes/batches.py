@@ -1,0 +1,91 @@
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from ml.augmentation import flip, jitter_colours
+from ml.inputs import Inputs
+from ml.prototypes.recipes import Recipe
+from ml.samples import Sample
+
+
+@dataclass(frozen=True)
+class Remembered:
+    """Valid examples: whole images, each with a place in it."""
+
+    inputs: Tensor
+    cells: Tensor
+    labels: Tensor
+
+
+@dataclass(frozen=True)
+class Batch:
+    inputs: Tensor
+    labels: Tensor
+    background: Tensor | None
+    """(B, cells): the share of each cell outside the lesion. None without the mask loss."""
+    remembered: Remembered | None
+
+
+class TrainingBatches:
+    def __init__(self, recipe: Recipe, inputs: Inputs, samples: Sequence[Sample]) -> None:
+        self._recipe, self._inputs, self._samples = recipe, inputs, samples
+        self._grid = recipe.encoder.grid
+        self.labels = torch.tensor([sample.label for sample in samples])
+        self.lesion_shares = inputs.lesion_shares(samples) if recipe.mask_loss else None
+        self._kept = [(each, self._grid.cell_at(box)) for each in samples for box in each.kept]
+
+    def __len__(self) -> int:
+        return math.ceil(len(self._samples) / self._recipe.batch_size)
+
+    def epoch(self, random: torch.Generator) -> Iterator[Batch]:
+        device = self._inputs.compute.device
+        draw = self._features if self._recipe.encoder.frozen else self._pixels
+        # Batches of even size: a last one of a single image would upset batch normalisation.
+        for rows in torch.randperm(len(self._samples), generator=random).tensor_split(len(self)):
+            inputs, lesion = draw(rows, random)
+            background = None if lesion is None else (1 - lesion).nan_to_num(0).to(device)
+            yield Batch(inputs, self.labels[rows].to(device), background, self._remembered(random))
+
+    def _load(self, rows: Tensor, cells: Tensor | None = None) -> Tensor:
+        images = [self._samples[row].image for row in rows.tolist()]
+        return self._inputs.load(images, cells).to(self._inputs.compute.device)
+
+    def _pixels(self, rows: Tensor, random: torch.Generator) -> tuple[Tensor, Tensor | None]:
+        changes, side = self._recipe.augmentation, self._grid.side
+        flips = (torch.rand(len(rows), 2, generator=random) < 0.5) & changes.flips
+        pixels = jitter_colours(flip(self._load(rows), flips), changes.jitter, changes.hue, random)
+        if self.lesion_shares is None:
+            return pixels, None
+        return pixels, flip(self.lesion_shares[rows].view(-1, side, side), flips).flatten(1)
+
+    def _features(self, rows: Tensor, random: torch.Generator) -> tuple[Tensor, Tensor | None]:
+        changes = self._recipe.augmentation
+        count = math.ceil(self._grid.cells * changes.cell_share)
+        order = torch.rand(self._grid.cells, generator=random).argsort()
+        cells = order[:count].expand(len(rows), -1)
+        features = self._load(rows, cells)
+        if self.lesion_shares is None:
+            return features, None
+        lesion = self.lesion_shares[rows].gather(1, cells)
+        if changes.swap_background:
+            # Each image takes its neighbour's cell wherever both show no lesion.
+            skin = lesion == 0
+            swapped = (skin & skin.roll(1, 0)).to(features.device)
+            features = torch.where(swapped[..., None], features.roll(1, 0), features)
+        return features, lesion
+
+    def _remembered(self, random: torch.Generator) -> Remembered | None:
+        if not self._kept or not self._recipe.losses.remembering_weight:
+            return None
+        # A random few have the same expected loss as all of them.
+        order = torch.randperm(len(self._kept), generator=random)
+        drawn = [self._kept[n] for n in order[: self._recipe.losses.remembered_per_step].tolist()]
+        device = self._inputs.compute.device
+        return Remembered(
+            self._inputs.load([sample.image for sample, _ in drawn]).to(device),
+            torch.tensor([cell for _, cell in drawn], device=device),
+            torch.tensor([sample.label for sample, _ in drawn], device=device),
+        )

@@ -1,0 +1,90 @@
+"""A trained model as one folder, which explains images without its data set."""
+
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import safetensors.torch
+
+from ml.cache import Cache
+from ml.device import Compute
+from ml.grid import IN_LESION_SHARE
+from ml.inputs import Inputs
+from ml.prototypes.card import MAPS_FILE, NETWORK_FILE, Match, ModelCard, Prototype
+from ml.prototypes.network import PrototypeNetwork
+from ml.prototypes.scores import Scores
+from ml.prototypes.scoring import Scorer
+from ml.prototypes.training import Training
+from ml.samples import Sample
+
+NEAREST_PATCHES = 8
+# Heat maps saturate at a match that only this share of training images beats.
+_STRONG_MATCH = 0.05
+
+
+def load_scorer(bundle: Path, compute: Compute, cache: Cache | None = None) -> Scorer:
+    card = ModelCard.load(bundle)
+    network = PrototypeNetwork(card.recipe, len(card.classes), pretrained=False)
+    network.load_state_dict(safetensors.torch.load_file(bundle / NETWORK_FILE))
+    inputs = Inputs(card.recipe.encoder, compute, cache)
+    return Scorer(network.to(compute.device).eval(), inputs, card.recipe.head.top_k)
+
+
+def save_bundle(training: Training, scores: Scores, bundle: Path) -> ModelCard:
+    """Write a finished training, given the `scores` of its training images."""
+    bundle.mkdir(parents=True, exist_ok=True)
+    objective, scorer, samples = training.objective, training.scorer, training.train
+    cell_count = training.recipe.encoder.grid.cells
+    maps = np.zeros((len(objective.sources), 1 + NEAREST_PATCHES, cell_count), np.float32)
+
+    prototypes = []
+    for index, (source_row, source_cell) in enumerate(objective.sources.tolist()):
+        peaks = scores.peak_similarity[:, index]
+        rows = [source_row, *_nearest_lesions(samples, peaks, samples[source_row])]
+        cells = [source_cell, *scores.peak[rows[1:], index].tolist()]
+        shown = [samples[row] for row in rows]
+        maps[index, : len(rows)] = scorer.look_at([each.image for each in shown])[1][:, index]
+        shares = scorer.inputs.lesion_shares(shown)
+        prototype = Prototype(
+            id=index + 1,
+            class_name=training.classes[shown[0].label],
+            heat_scale=(
+                float(np.median(scores.mean_similarity[:, index])),
+                float(np.quantile(np.delete(peaks, source_row), 1 - _STRONG_MATCH)),
+            ),
+            matches=[
+                Match(
+                    image_id=sample.id,
+                    image=sample.name,
+                    cell=cell,
+                    similarity=float(maps[index, rank, cell]),
+                    in_lesion=bool(shares[rank, cell] >= IN_LESION_SHARE) if sample.mask else None,
+                )
+                for rank, (sample, cell) in enumerate(zip(shown, cells, strict=True))
+            ],
+        )
+        shutil.copyfile(shown[0].image.path, bundle / prototype.source_file)
+        prototypes.append(prototype)
+
+    state = objective.network.state_dict()
+    tensors = {name: tensor.cpu().contiguous() for name, tensor in state.items()}
+    safetensors.torch.save_file(tensors, bundle / NETWORK_FILE)
+    np.save(bundle / MAPS_FILE, maps)
+    classes = list(training.classes)
+    weights = objective.weights.tolist()
+    card = ModelCard(training.recipe, classes, prototypes, weights, offset=[0.0] * len(classes))
+    card.save(bundle)
+    return card
+
+
+def _nearest_lesions(samples: Sequence[Sample], peaks: np.ndarray, source: Sample) -> list[int]:
+    """The best-matching image of each of the nearest other lesions of the source's class."""
+    best: dict[int, int] = {}
+    for row in np.argsort(-peaks, kind="stable").tolist():
+        sample = samples[row]
+        if sample.label == source.label and sample.lesion != source.lesion:
+            best.setdefault(sample.lesion, row)
+        if len(best) == NEAREST_PATCHES:
+            break
+    return list(best.values())

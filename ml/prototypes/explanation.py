@@ -1,0 +1,81 @@
+"""From similarities and weights to points, a prediction and its reasons."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ml.grid import Box
+from ml.metrics import Floats, Integers
+from ml.prototypes.card import ModelCard
+
+
+@dataclass(frozen=True)
+class Evidence:
+    prototype: int
+    class_name: str
+    similarity: float
+    weights: dict[str, float]
+    points: dict[str, float]
+    cell: int
+    box: Box
+
+
+@dataclass(frozen=True)
+class Explanation:
+    prediction: str
+    probabilities: dict[str, float]
+    points: dict[str, float]
+    offset: dict[str, float]
+    evidence: list[Evidence]
+    """Every prototype, most similar first."""
+
+
+def total_points(card: ModelCard, similarity: Floats) -> Floats:
+    """Each class's points (…, K) for pooled similarities (…, m)."""
+    points: Floats = similarity @ np.array(card.weights).T + np.array(card.offset)
+    return points
+
+
+def softmax(points: Floats) -> Floats:
+    return np.exp(points - np.logaddexp.reduce(points, axis=-1, keepdims=True))
+
+
+def evidence_outside(card: ModelCard, similarity: Floats, outside: Floats) -> Floats:
+    """For each image, the share of the points for its prediction that was earned off the lesion.
+
+    `outside` (B, m) is that share for each pooled similarity, and NaN for an image with no mask.
+    """
+    predicted = total_points(card, similarity).argmax(axis=1)
+    points = similarity * np.array(card.weights).clip(min=0)[predicted]
+    with np.errstate(invalid="ignore"):
+        shares: Floats = (points * outside).sum(axis=1) / points.sum(axis=1)
+    return shares
+
+
+def explain(card: ModelCard, similarity: Floats, peak: Integers) -> Explanation:
+    """Explain one image from its pooled `similarity` (m,) and `peak` cells (m,)."""
+
+    def by_class(values: Floats) -> dict[str, float]:
+        return dict(zip(card.classes, values.tolist(), strict=True))
+
+    weights = np.array(card.weights)
+    points = total_points(card, similarity)
+    evidence = [
+        Evidence(
+            prototype=prototype.id,
+            class_name=prototype.class_name,
+            similarity=float(similarity[index]),
+            weights=by_class(weights[:, index]),
+            points=by_class(weights[:, index] * float(similarity[index])),
+            cell=int(peak[index]),
+            box=card.grid.box(int(peak[index])),
+        )
+        for index, prototype in enumerate(card.prototypes)
+    ]
+    return Explanation(
+        prediction=card.classes[points.argmax()],
+        probabilities=by_class(softmax(points)),
+        points=by_class(points),
+        offset=by_class(np.array(card.offset)),
+        evidence=sorted(evidence, key=lambda each: -each.similarity),
+    )

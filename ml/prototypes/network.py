@@ -1,0 +1,50 @@
+import torch
+from torch import Tensor, nn
+
+from ml.inputs import make_backbone
+from ml.prototypes.recipes import Recipe
+
+
+class PrototypeNetwork(nn.Module):
+    """The paper's f and its prototypes. A frozen backbone is no part of it: `Inputs` has that."""
+
+    feature_mean: Tensor
+    feature_spread: Tensor
+
+    def __init__(self, recipe: Recipe, class_count: int, *, pretrained: bool = True) -> None:
+        super().__init__()
+        encoder, head = recipe.encoder, recipe.head
+        self.backbone = (
+            nn.Identity() if encoder.frozen else make_backbone(encoder, pretrained=pretrained)
+        )
+        # A 1×1 convolution is a linear layer applied to each cell.
+        self.add_on = nn.ModuleDict(
+            {
+                "hidden": nn.Linear(encoder.channels, head.depth),
+                "out": nn.Linear(head.depth, head.depth),
+            }
+        )
+        for name, parameter in self.add_on.named_parameters():
+            if name.endswith("weight"):
+                nn.init.kaiming_normal_(parameter, mode="fan_out", nonlinearity="relu")
+            else:
+                nn.init.zeros_(parameter)
+        self.prototypes = nn.Parameter(
+            torch.rand(class_count * head.prototypes_per_class, head.depth)
+        )
+        self.register_buffer("feature_mean", torch.zeros(encoder.channels))
+        self.register_buffer("feature_spread", torch.ones(encoder.channels))
+
+    def standardise_by(self, features: Tensor) -> None:
+        spread, mean = torch.std_mean(features.flatten(0, 1).float(), dim=0)
+        self.feature_mean.copy_(mean)
+        self.feature_spread.copy_(spread.clamp_min(1e-3))
+
+    def embed(self, features: Tensor) -> Tensor:
+        """The add-on layers: (…, C) to float32 (…, D)."""
+        hidden = dict(self.add_on["hidden"].named_parameters())
+        # Standardising the layer's weights is far less work than standardising every cell.
+        weight = hidden["weight"] / self.feature_spread
+        bias = hidden["bias"] - (weight * self.feature_mean).sum(1)
+        scores: Tensor = self.add_on["out"](nn.functional.linear(features, weight, bias).relu())
+        return scores.float().sigmoid()

@@ -1,0 +1,65 @@
+import torch
+from torch import Tensor, nn
+
+from ml.prototypes import equations
+from ml.prototypes.batches import Batch, Remembered
+from ml.prototypes.network import PrototypeNetwork
+from ml.prototypes.recipes import Recipe
+
+
+class Objective(nn.Module):
+    """Eq. 2 with both kinds of supervision. Its state is all that a checkpoint needs."""
+
+    own: Tensor
+    """(K, m): which prototypes belong to each class."""
+    weights: Tensor
+    """(K, m): the last layer, which is fitted apart from the rest."""
+    class_weights: Tensor
+    sources: Tensor
+    """(m, 2): the training image and the cell that each prototype was last projected onto."""
+
+    def __init__(self, recipe: Recipe, class_count: int, labels: Tensor) -> None:
+        super().__init__()
+        self.recipe = recipe
+        self.network = PrototypeNetwork(recipe, class_count)
+        own = torch.eye(class_count).repeat_interleave(recipe.head.prototypes_per_class, dim=1)
+        self.register_buffer("own", own.bool())
+        self.register_buffer("weights", 2 * own - 1)
+        self.register_buffer("class_weights", 1 / labels.bincount(minlength=class_count))
+        self.register_buffer("sources", torch.zeros(own.shape[1], 2, dtype=torch.long))
+
+    def forward(self, batch: Batch) -> dict[str, Tensor]:
+        """The batch's loss terms, weighted."""
+        network, weights = self.network, self.recipe.losses
+        cells = network.embed(network.backbone(batch.inputs))
+        examples = self._embed_examples(batch.remembered) if batch.remembered else None
+
+        with torch.autocast(cells.device.type, enabled=False):
+            distances = equations.quick_distances(cells, network.prototypes)
+            drawn_share = cells.shape[1] / self.recipe.encoder.grid.cells
+            top_k = max(1, round(self.recipe.head.top_k * drawn_share))
+            nearest, _ = equations.nearest_cells(distances, top_k)
+            points = equations.pooled_similarity(nearest) @ self.weights.T
+            own = self.own[batch.labels]
+            terms = {
+                "cross_entropy": nn.functional.cross_entropy(
+                    points, batch.labels, self.class_weights
+                ),
+                "cluster": weights.cluster_weight * equations.cluster_loss(nearest, own),
+                "separation": weights.separation_weight * equations.separation_loss(nearest, own),
+            }
+            if batch.background is not None:
+                loss = equations.mask_loss(distances, batch.background, own)
+                terms["mask"] = weights.mask_weight * loss
+            if batch.remembered and examples is not None:
+                own = self.own[batch.remembered.labels]
+                loss = equations.remembering_loss(examples, network.prototypes, own)
+                terms["remembering"] = weights.remembering_weight * loss
+        return terms
+
+    def _embed_examples(self, remembered: Remembered) -> Tensor:
+        backbone = self.network.backbone
+        backbone.eval()  # So few images would skew batch normalisation.
+        features = backbone(remembered.inputs)
+        backbone.train(self.training)
+        return self.network.embed(features[torch.arange(len(features)), remembered.cells])

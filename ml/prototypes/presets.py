@@ -1,0 +1,108 @@
+from dataclasses import dataclass, field, replace
+
+from ml.prototypes.recipes import (
+    Augmentation,
+    Head,
+    LastLayer,
+    Learning,
+    Losses,
+    Projection,
+    Recipe,
+)
+from ml.settings import Encoder
+
+
+@dataclass(frozen=True)
+class Preset:
+    title: str
+    description: str
+    base: Recipe
+    tuned: dict[tuple[str, str], tuple[int, int]] = field(default_factory=dict)
+    """Depth and top k, by backbone and supervision."""
+
+    def recipe(self, backbone: str | None, *, mask_loss: bool, remembering: bool) -> Recipe:
+        supervision = "masks" if mask_loss else "remembering" if remembering else "none"
+        head = self.base.head
+        key = backbone or self.base.encoder.backbone, supervision
+        depth, top_k = self.tuned.get(key, (head.depth, head.top_k))
+        return replace(self.base, mask_loss=mask_loss, head=replace(head, depth=depth, top_k=top_k))
+
+
+_QUICK_LEARNING = Learning(
+    epochs=10,
+    backbone_rate=0,
+    add_on_rate=3e-3,
+    prototype_rate=3e-2,
+    weight_decay=0.05,
+    decoupled_decay=True,
+    schedule="one-cycle",
+)
+QUICK = Recipe(
+    mask_loss=True,
+    batch_size=32,
+    encoder=Encoder("dinov2", frozen=True, size=224, windows=4, blocks=(3, 5, 7)),
+    head=Head(prototypes_per_class=9, depth=128, top_k=26, standardise=True),
+    losses=Losses(
+        cluster_weight=0.1,
+        separation_weight=0.01,
+        mask_weight=2e-4,
+        remembering_weight=0.02,
+        remembered_per_step=4,
+    ),
+    augmentation=Augmentation(flips=False, jitter=0, hue=0, cell_share=0.25, swap_background=True),
+    warm_up=replace(_QUICK_LEARNING, epochs=0),
+    main=_QUICK_LEARNING,
+    projection=Projection(every=0, anywhere=False),
+    last_layer=LastLayer("l-bfgs", passes=100, rate=1e-3, sparsity_weight=1e-4, anchor_weight=1e-3),
+)
+
+_PAPER_LEARNING = Learning(
+    epochs=16,
+    backbone_rate=2e-4,
+    add_on_rate=3e-3,
+    prototype_rate=3e-3,
+    weight_decay=1e-3,
+    decoupled_decay=False,
+    schedule="steps",
+)
+PAPER = Recipe(
+    mask_loss=True,
+    batch_size=75,
+    encoder=Encoder("resnet18", frozen=False, size=224, windows=1, blocks=()),
+    head=Head(prototypes_per_class=9, depth=256, top_k=28, standardise=False),
+    losses=Losses(
+        cluster_weight=0.8,
+        separation_weight=0.08,
+        mask_weight=1e-3,
+        remembering_weight=0.02,
+        remembered_per_step=6,
+    ),
+    augmentation=Augmentation(flips=True, jitter=0.4, hue=0.1, cell_share=1, swap_background=False),
+    warm_up=replace(
+        _PAPER_LEARNING, epochs=5, backbone_rate=0, add_on_rate=2e-3, schedule="constant"
+    ),
+    main=_PAPER_LEARNING,
+    projection=Projection(every=5, anywhere=True),
+    last_layer=LastLayer("adam", passes=10, rate=1e-3, sparsity_weight=1e-4, anchor_weight=0),
+)
+
+DEFAULT_PRESET = "quick"
+PRESETS = {
+    "quick": Preset(
+        "Quick",
+        "Looks at each image once, in small windows, then learns in seconds. "
+        "Its pictures show all that the model saw.",
+        QUICK,
+    ),
+    "paper": Preset(
+        "As in the paper",
+        "Trains a whole ResNet-18 on the schedule of Correia et al. "
+        "Takes a quarter of an hour or more without a GPU.",
+        PAPER,
+        tuned={  # The paper's Table S1.
+            ("resnet18", "none"): (512, 25),
+            ("resnet18", "masks"): (256, 28),
+            ("resnet18", "remembering"): (256, 40),
+        },
+    ),
+}

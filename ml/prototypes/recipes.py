@@ -1,0 +1,139 @@
+"""A recipe: everything that decides how a prototype network is trained."""
+
+from dataclasses import dataclass, fields, is_dataclass
+from typing import Any, Literal, Self
+
+from ml.errors import InputError
+from ml.settings import Encoder, Schedule, setting
+
+
+@dataclass(frozen=True)
+class Head:
+    prototypes_per_class: int = setting(
+        "Prototypes per class", "Each class needs at least this many training lesions.", ge=1, le=50
+    )
+    depth: int = setting("Depth (D)", "The length of a prototype's vector.", ge=2, le=2048)
+    top_k: int = setting("Top k", "How many best-matching cells a similarity averages.", ge=1)
+    standardise: bool = setting(
+        "Standardise features", "Give each backbone channel zero mean and unit spread first."
+    )
+
+
+@dataclass(frozen=True)
+class Losses:
+    cluster_weight: float = setting(
+        "Cluster (λ1)", "Pulls each image towards a prototype of its own class.", ge=0, le=1000
+    )
+    separation_weight: float = setting(
+        "Separation (λ2)", "Pushes it away from those of other classes.", ge=0, le=1000
+    )
+    mask_weight: float = setting(
+        "Mask (λ3)", "With the mask loss, penalises similarity outside the lesion.", ge=0, le=1000
+    )
+    remembering_weight: float = setting(
+        "Remembering (λ4)",
+        "With a valid set, pulls prototypes towards kept patches.",
+        ge=0,
+        le=1000,
+    )
+    remembered_per_step: int = setting(
+        "Kept patches per step", "How many, drawn at random, each step embeds again.", ge=1, le=1000
+    )
+
+
+@dataclass(frozen=True)
+class Augmentation:
+    flips: bool = setting("Flips", "Mirror images at random. Not with a frozen backbone.")
+    jitter: float = setting(
+        "Colour jitter", "Of brightness, contrast and saturation. Likewise.", ge=0, le=1
+    )
+    hue: float = setting("Hue jitter", "As a share of the colour wheel. Likewise.", ge=0, le=0.5)
+    cell_share: float = setting(
+        "Share of cells", "With a frozen backbone, the cells that a step draws.", gt=0, le=1
+    )
+    swap_background: bool = setting(
+        "Swap backgrounds",
+        "With a frozen backbone and the mask loss, trade skin between images, so that it "
+        "says nothing about the class.",
+    )
+
+
+@dataclass(frozen=True)
+class Learning:
+    epochs: int = setting("Epochs", "Passes over the training images.", ge=0, le=1000)
+    backbone_rate: float = setting("Backbone's learning rate", "0 holds it still.", ge=0, le=1)
+    add_on_rate: float = setting(
+        "Add-on layers' learning rate", "The two layers after the backbone.", ge=0, le=1
+    )
+    prototype_rate: float = setting("Prototypes' learning rate", "How fast they move.", ge=0, le=1)
+    weight_decay: float = setting("Weight decay", "On backbone and add-on layers.", ge=0, le=10)
+    decoupled_decay: bool = setting("Decoupled decay", "AdamW in place of Adam.")
+    schedule: Schedule = setting(
+        "Schedule", "Steps divide the rates by 10 every 5 epochs; one cycle rises, then falls."
+    )
+
+
+@dataclass(frozen=True)
+class Projection:
+    every: int = setting(
+        "Project every", "Epochs, counted back from the last. 0 projects only at the end.", ge=0
+    )
+    anywhere: bool = setting(
+        "Consider every cell", "Even discarded patches, and cells outside the lesion."
+    )
+
+
+@dataclass(frozen=True)
+class LastLayer:
+    method: Literal["adam", "l-bfgs"] = setting("Method", "How it is fitted after a projection.")
+    passes: int = setting("Passes", "Over the training images' similarities.", ge=1, le=10_000)
+    rate: float = setting("Learning rate", "Used by Adam only.", gt=0, le=1)
+    sparsity_weight: float = setting(
+        "Sparsity (λ5)", "Shrinks a prototype's weights to other classes.", ge=0, le=1000
+    )
+    anchor_weight: float = setting(
+        "Anchor", "Holds weights near +1 for a prototype's class and −1 for others.", ge=0, le=1000
+    )
+
+
+@dataclass(frozen=True)
+class Recipe:
+    mask_loss: bool
+    batch_size: int = setting("Batch size", "Images in each step.", ge=1, le=4096)
+    encoder: Encoder = setting("Backbone", "")
+    head: Head = setting("Prototypes", "")
+    losses: Losses = setting("Loss weights", "")
+    augmentation: Augmentation = setting("Augmentation", "")
+    warm_up: Learning = setting("Warm-up", "")
+    main: Learning = setting("Main training", "")
+    projection: Projection = setting("Projection", "")
+    last_layer: LastLayer = setting("Last layer", "")
+
+    def __post_init__(self) -> None:
+        cells = self.encoder.grid.cells
+        if self.head.top_k > cells:
+            raise InputError(f"head.top_k is {self.head.top_k}, and an image has {cells} cells.")
+        if not self.main.epochs:
+            raise InputError(
+                "main.epochs must be at least 1, since a model ends with a projection."
+            )
+        if self.encoder.frozen and (self.warm_up.backbone_rate or self.main.backbone_rate):
+            raise InputError("A frozen backbone cannot learn. Set its learning rates to 0.")
+        changes = self.augmentation
+        if self.encoder.frozen and (changes.flips or changes.jitter or changes.hue):
+            raise InputError("A frozen backbone sees each image once. Turn off flips and jitter.")
+        if not self.encoder.frozen and (changes.cell_share < 1 or changes.swap_background):
+            raise InputError(
+                "augmentation.cell_share and augmentation.swap_background need a frozen backbone."
+            )
+
+    @classmethod
+    def from_dict(cls, data: dict[str, Any]) -> Self:
+        """The inverse of `dataclasses.asdict`, also after a trip through JSON."""
+        data = data | {"encoder": data["encoder"] | {"blocks": tuple(data["encoder"]["blocks"])}}
+        parts: dict[str, Any] = {
+            part.name: part.type(**data[part.name])
+            for part in fields(cls)
+            if isinstance(part.type, type) and is_dataclass(part.type)
+        }
+        return cls(**data | parts)

@@ -1,0 +1,56 @@
+// A form with `data-api` goes to the JSON API, so a mistake is shown in place and nothing typed is lost.
+import { call, submit } from "./api.js";
+
+document.addEventListener("submit", (event) => {
+  const form = event.target;
+  const { api, method = "POST", next = "" } = form.dataset;
+  if (!api) return;
+  event.preventDefault();
+  const fields = new FormData(form);
+  const body = form.querySelector("[type=file]") ? fields : Object.fromEntries(fields);
+  const bar = form.querySelector("progress");
+  submit(form, async () => {
+    if (bar) bar.hidden = false;
+    try {
+      const answer = await call(method, api, body, (share) => {
+        if (share < 1) bar?.setAttribute("value", share);
+        else bar?.removeAttribute("value");
+      });
+      return next.replace(/{(\w+)}/g, (_, key) => answer[key]);
+    } finally {
+      if (bar) bar.hidden = true;
+    }
+  });
+});
+
+document.addEventListener("change", ({ target }) => {
+  if (target.form && "submitOnChange" in target.form.dataset) target.form.requestSubmit();
+});
+
+// Suggest a name from the path or file, until the person types their own.
+document.addEventListener("input", ({ target }) => {
+  const name = document.getElementById(target.dataset.names);
+  if (!name || name.value !== (name.dataset.suggested ?? "")) return;
+  const last = target.value.split(/[\\/]/).findLast(Boolean) ?? "";
+  name.value = name.dataset.suggested = last.replace(/(\.zip)?["']?$/i, "");
+});
+
+const picker = document.querySelector(".drop input");
+if (picker) {
+  const zone = picker.closest(".drop");
+  const hasFiles = (event) => event.dataTransfer.types.includes("Files");
+  document.addEventListener("dragover", (event) => {
+    if (!hasFiles(event)) return;
+    event.preventDefault();
+    zone.classList.add("over");
+  });
+  document.addEventListener("dragleave", () => zone.classList.remove("over"));
+  document.addEventListener("drop", (event) => {
+    if (!hasFiles(event)) return;
+    event.preventDefault();
+    zone.classList.remove("over");
+    zone.scrollIntoView({ block: "nearest" });
+    picker.files = event.dataTransfer.files;
+    for (const type of ["input", "change"]) picker.dispatchEvent(new Event(type, { bubbles: true }));
+  });
+}

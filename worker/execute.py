@@ -1,0 +1,78 @@
+"""One attempt at one job: `python -P -m worker.execute JOB ATTEMPT`."""
+
+import errno
+import logging
+import os
+import sys
+from collections.abc import Callable
+
+from app.datasets.importing.service import APPLY_JOB, PLAN_JOB
+from app.explanations.findings import LOOK_JOB
+from app.home import Home
+from app.jobs import processes
+from app.jobs.attempts import Attempt, AttemptOverError
+from app.jobs.models import Job
+from app.runs.evaluations import EVALUATE_JOB
+from app.runs.service import TRAIN_JOB
+from app.settings import Settings
+from ml.errors import InputError
+lazy from worker import evaluating, importing, looking, training
+
+BACKGROUND_NICENESS = 10
+
+log = logging.getLogger(__name__)
+
+
+def perform(attempt: Attempt) -> None:
+    try:
+        _work_for(attempt.kind)(attempt)
+    except AttemptOverError:
+        pass
+    except Exception as error:
+        attempt.fail(_advice(error))
+
+
+def _work_for(kind: str) -> Callable[[Attempt], None]:
+    # The modules are lazy, so a job imports only its own libraries.
+    if kind == PLAN_JOB:
+        return importing.plan
+    if kind == APPLY_JOB:
+        return importing.apply
+    if kind == TRAIN_JOB:
+        return training.train
+    if kind == EVALUATE_JOB:
+        return evaluating.evaluate
+    if kind == LOOK_JOB:
+        return looking.look
+    raise InputError(f"This worker knows no job of the kind “{kind}”. Is it an older version?")
+
+
+def _advice(error: Exception) -> str:
+    if isinstance(error, InputError):
+        return str(error)
+    if isinstance(error, OSError) and error.errno == errno.ENOSPC:
+        return "The disk is full. Free some space, such as the cache folder, and try again."
+    words = str(error).lower()
+    if isinstance(error, MemoryError) or "out of memory" in words or "allocate memory" in words:
+        return "Memory ran out. Choose a smaller batch size or image size, and try again."
+    log.error("A job failed", exc_info=error)
+    return (
+        f"Something unexpected went wrong ({type(error).__name__}: {error}). Try again; "
+        "if it recurs, report it with the details that the terminal shows."
+    )
+
+
+def main(job_id: int, number: int) -> None:
+    processes.when_parent_ends(lambda: os._exit(1))
+    home = Home(Settings())
+    with home.read() as session:
+        job = session.get_one(Job, job_id)
+    if not job.foreground:
+        os.nice(BACKGROUND_NICENESS)
+    attempt = Attempt(home, job.id, number, job.kind, job.payload)
+    attempt.report("Starting", 0)
+    perform(attempt)
+
+
+if __name__ == "__main__":
+    main(*map(int, sys.argv[1:]))
