@@ -32,8 +32,9 @@ class Backbone(nn.Module):
             architecture.weights, pretrained, num_classes=0, **options
         )
         self.body.to(memory_format=torch.channels_last)
+        config: Any = self.body.pretrained_cfg
         for name, key in (("mean", "mean"), ("spread", "std")):
-            values = 255 * torch.tensor(self.body.pretrained_cfg[key])
+            values = 255 * torch.tensor(config[key])
             self.register_buffer(name, values, persistent=False)
 
     def forward(self, pixels: Tensor) -> Tensor:

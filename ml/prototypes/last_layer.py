@@ -11,6 +11,7 @@ def fit_last_layer(
     """Eq. 5, on the training images' pooled `similarity` (N, m), with all else held still."""
     settings = objective.recipe.last_layer
     own, class_weights = objective.own.cpu(), objective.class_weights.cpu()
+    start = objective.starting_weights().cpu()
     weights = objective.weights.cpu().clone().requires_grad_()
 
     def loss_and_gradient(rows: Tensor | slice = slice(None)) -> Tensor:
@@ -18,7 +19,7 @@ def fit_last_layer(
         loss = (
             nn.functional.cross_entropy(similarity[rows] @ weights.T, labels[rows], class_weights)
             + settings.sparsity_weight * equations.sparsity_loss(weights, own)
-            + settings.anchor_weight * (weights - (2 * own - 1)).square().sum()
+            + settings.anchor_weight * (weights - start).square().sum()
         )
         loss.backward()
         return loss.detach()

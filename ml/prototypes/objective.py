@@ -24,9 +24,12 @@ class Objective(nn.Module):
         self.network = PrototypeNetwork(recipe, class_count)
         own = torch.eye(class_count).repeat_interleave(recipe.head.prototypes_per_class, dim=1)
         self.register_buffer("own", own.bool())
-        self.register_buffer("weights", 2 * own - 1)
+        self.register_buffer("weights", self.starting_weights())
         self.register_buffer("class_weights", 1 / labels.bincount(minlength=class_count))
         self.register_buffer("sources", torch.zeros(own.shape[1], 2, dtype=torch.long))
+
+    def starting_weights(self) -> Tensor:
+        return self.recipe.last_layer.start_weight * (2.0 * self.own - 1)
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
         """The batch's loss terms, weighted."""

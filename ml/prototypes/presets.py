@@ -33,14 +33,14 @@ _QUICK_LEARNING = Learning(
     backbone_rate=0,
     add_on_rate=3e-3,
     prototype_rate=3e-2,
-    weight_decay=0.05,
+    weight_decay=0.5,
     decoupled_decay=True,
     schedule="one-cycle",
 )
 QUICK = Recipe(
     mask_loss=True,
     batch_size=32,
-    encoder=Encoder("dinov2", frozen=True, size=224, windows=4, blocks=(3, 5, 7)),
+    encoder=Encoder("dinov2", frozen=True, size=224, windows=4, blocks=(5, 7, 12)),
     head=Head(prototypes_per_class=9, depth=128, top_k=26, standardise=True),
     losses=Losses(
         cluster_weight=0.1,
@@ -53,7 +53,9 @@ QUICK = Recipe(
     warm_up=replace(_QUICK_LEARNING, epochs=0),
     main=_QUICK_LEARNING,
     projection=Projection(every=0, anywhere=False),
-    last_layer=LastLayer("l-bfgs", passes=100, rate=1e-3, sparsity_weight=1e-4, anchor_weight=1e-3),
+    last_layer=LastLayer(
+        "l-bfgs", passes=100, rate=1e-3, sparsity_weight=1e-4, start_weight=2, anchor_weight=1e-3
+    ),
 )
 
 _PAPER_LEARNING = Learning(
@@ -83,7 +85,9 @@ PAPER = Recipe(
     ),
     main=_PAPER_LEARNING,
     projection=Projection(every=5, anywhere=True),
-    last_layer=LastLayer("adam", passes=10, rate=1e-3, sparsity_weight=1e-4, anchor_weight=0),
+    last_layer=LastLayer(
+        "adam", passes=10, rate=1e-3, sparsity_weight=1e-4, start_weight=1, anchor_weight=0
+    ),
 )
 
 DEFAULT_PRESET = "quick"

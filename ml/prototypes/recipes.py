@@ -91,9 +91,10 @@ class LastLayer:
     sparsity_weight: float = setting(
         "Sparsity (λ5)", "Shrinks a prototype's weights to other classes.", ge=0, le=1000
     )
-    anchor_weight: float = setting(
-        "Anchor", "Holds weights near +1 for a prototype's class and −1 for others.", ge=0, le=1000
+    start_weight: float = setting(
+        "Starting weight", "Plus this for a prototype's class, and minus for others.", gt=0, le=100
     )
+    anchor_weight: float = setting("Anchor", "Holds the weights near their start.", ge=0, le=1000)
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,72 @@
+"""Runs the product as a user would, and times each command from start to exit."""
+
+import argparse
+import contextlib
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+DATA = Path(os.environ.get("PROTOLOUPE_TEST_DATA", Path(__file__).parents[2] / "shared/data"))
+CLASSES = "mel,nv"
+
+
+@dataclass(frozen=True)
+class Result:
+    report: Any
+    seconds: float
+    peak_gb: float
+    """Of the largest process, which is the one that trains."""
+
+
+@dataclass(frozen=True)
+class Installation:
+    home: Path
+
+    def run(self, *arguments: object) -> Result:
+        command = [Path(sys.executable).with_name("protoloupe"), *map(str, arguments), "--json"]
+        environment = os.environ | {"PROTOLOUPE_HOME": str(self.home)}
+        started = time.perf_counter()
+        with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
+            process = subprocess.Popen(command, env=environment, stdout=out, stderr=err)
+            _, status, usage = os.wait4(process.pid, 0)
+            seconds, process.returncode = time.perf_counter() - started, status
+            stream = err if status else out
+            stream.seek(0)
+            if status:
+                sys.exit(stream.read().decode())
+            peak_bytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+            return Result(json.load(stream), seconds, peak_bytes / 1e9)
+
+
+def options(description: str | None) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
+    parser.add_argument("--recipe", default="quick")
+    parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
+    parser.add_argument("--home", type=Path, help="Keep the installation in this new folder.")
+    return parser
+
+
+def training_options(chosen: argparse.Namespace) -> list[str]:
+    changes = [f"--set={change}" for change in chosen.set]
+    return [f"--classes={CLASSES}", f"--recipe={chosen.recipe}", *changes]
+
+
+@contextlib.contextmanager
+def installation(home: Path | None) -> Iterator[Installation]:
+    with tempfile.TemporaryDirectory(prefix="protoloupe-bench-") as folder:
+        yield Installation(home or Path(folder))
+
+
+def plain_seconds_per_image() -> float:
+    """In a fresh process, with none of the product's tuning."""
+    return float(
+        subprocess.check_output([sys.executable, Path(__file__).with_name("plain_epoch.py")])
+    )

@@ -1,0 +1,212 @@
+import zipfile
+from collections import Counter
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sqlalchemy import func, select
+
+from app.accounts.service import owner
+from app.datasets.classes import class_of
+from app.datasets.importing import sources
+from app.datasets.importing.apply import stage, store
+from app.datasets.importing.plan import make_plan
+from app.datasets.importing.sources import Source
+from app.datasets.models import Dataset, Split
+from app.datasets.splits import complete_splits, group_numbers
+from ml.errors import InputError
+from ml.progress import silent
+from tests import drawn
+
+
+def folder_of(root, names, table=None):
+    for number, name in enumerate(names):
+        image, mask = drawn.lesion(seed=number)
+        drawn.save(mask if "_segmentation" in name or "masks/" in name else image, root / name)
+    if table:
+        (root / "labels.csv").write_bytes(table if isinstance(table, bytes) else table.encode())
+    return root
+
+
+def plan_of(path, **options):
+    return make_plan(Source(path=path, **options), silent)
+
+
+def classes_in(plan):
+    return {image.file.path: class_of(image.label) for image in plan.images}
+
+
+def reasons_in(plan):
+    return {each.file: each.reason for each in plan.skipped}
+
+
+def test_a_zip_reads_as_its_folder_does_whatever_litter_it_holds(collection, tmp_path):
+    archive = drawn.zipped(collection, tmp_path / "all.zip")
+    with zipfile.ZipFile(archive, "a") as opened:
+        for name in ("__MACOSX/drawn/._a.jpg", "drawn/images/._b.png", "drawn/Thumbs.db"):
+            opened.writestr(name, "litter")
+    summary = plan_of(archive).summary()
+    assert summary == plan_of(collection).summary()
+    assert (summary.images, summary.masks, summary.skipped) == (57, 57, [])
+    assert summary.splits["mel"] == {"train": 12, "val": 3, "test": 4}
+
+
+def test_folders_give_class_and_split_and_same_names_keep_their_own_masks(tmp_path):
+    names = ["train/Melanoma/1.png", "train/nevi/1.png", "valid/nevi/2.png", "test/Melanoma/3.png"]
+    plan = plan_of(folder_of(tmp_path, [*names, "masks/nevi/1.png"]))
+    found = {
+        each.file.path: (class_of(each.label), each.split, bool(each.mask)) for each in plan.images
+    }
+    expected = [
+        ("mel", "train", False),
+        ("nv", "train", True),
+        ("nv", "val", False),
+        ("mel", "test", False),
+    ]
+    assert found == dict(zip(names, expected, strict=True))
+
+
+@pytest.mark.parametrize(
+    "name", ["masks/a.bmp", "a_segmentation.png", "extra/a_lesion.tif", "masks/A_lesion.jpg"]
+)
+def test_masks_are_found_by_each_way_of_naming_them(tmp_path, name):
+    drawn.save(drawn.lesion()[1], tmp_path / name)
+    plan = plan_of(
+        folder_of(tmp_path, ["a.png", "arm_lesion.png"], "image,dx\na,mel\narm_lesion,nv")
+    )
+    assert [image.mask and image.mask.path for image in plan.images] == [name, None]
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "image_id,dx\na,mel\nb,nv\n",
+        "\ufeffImage ID;Diagnosis\r\n A.PNG ; Melanoma (in situ)\r\n;\r\nb.png;clark nevus\r\n",
+        "Our study,,\n\nlabel,age,file\nMEL,40,pictures\\a.png\nNV,50,pictures/b.png\n",
+        "a\tmel\nb\tnv\n",
+        "image_id\tdx\r\na\tmel\r\nb\tnv\r\n".encode("utf-16"),
+    ],
+)
+def test_tables_as_people_save_them(tmp_path, table):
+    plan = plan_of(folder_of(tmp_path, ["a.png", "b.png"], table))
+    assert classes_in(plan) == {"a.png": "mel", "b.png": "nv"}
+
+
+def test_named_tables_are_joined_and_a_named_folder_gives_the_masks(tmp_path):
+    images = folder_of(tmp_path / "images", ["a.png", "outlines/a.png"])
+    (tmp_path / "truth.txt").write_text("image,dx\na,mel\n")
+    (tmp_path / "more.csv").write_text("image,lesion_id\na,L1\n")
+    tables = [tmp_path / "truth.txt", tmp_path / "more.csv"]
+    (image,) = plan_of(images, labels=tables, masks=images / "outlines").images
+    assert (image.label, image.lesion, image.mask.path) == ("mel", "L1", "a.png")
+
+
+def test_each_bad_file_is_named_with_its_cause_and_the_rest_is_kept(tmp_path):
+    table = "image,dx,split\ngood,mel,\nbroken,nv,\nblank,,\ngone,nv,\n"
+    table += "twice,mel,\ntwice,nv,\nodd,nv,fold1"
+    names = ["good.png", "blank.png", "unlisted.png", "twice.png", "odd.png", "x_segmentation.png"]
+    folder_of(tmp_path, names, table)
+    (tmp_path / "broken.jpg").write_text("<html>")
+    drawn.save(drawn.lesion()[1].resize((50, 90)), tmp_path / "good_segmentation.png")
+
+    plan = plan_of(tmp_path)
+
+    assert [(image.file.path, image.mask) for image in plan.images] == [("good.png", None)]
+    expected = {
+        "broken.jpg": "not an image",
+        "blank.png": "no label in labels.csv",
+        "unlisted.png": "no label in labels.csv",
+        "gone": "no such image",
+        "twice.png": "both “mel” and “nv”",
+        "odd.png": "“fold1”",
+        "good_segmentation.png": "another shape (50×90)",
+        "x_segmentation.png": "no image has its name",
+    }
+    assert reasons_in(plan).keys() == expected.keys()
+    for file, cause in expected.items():
+        assert cause in reasons_in(plan)[file]
+
+
+@pytest.mark.parametrize(
+    ("names", "table", "cause"),
+    [
+        ([], "image,dx\na,mel", "holds no images"),
+        (["a.png"], None, "a.png: it has no label"),
+        (["part1/a.png", "part2/b.png"], "image,age,sex\na,4,f\nb,5,m", "no column of labels"),
+    ],
+)
+def test_a_source_with_nothing_to_import_says_why(tmp_path, names, table, cause):
+    with pytest.raises(InputError, match=cause):
+        plan_of(folder_of(tmp_path, names, table))
+
+
+def test_a_file_past_the_size_limit_is_skipped(tmp_path, monkeypatch):
+    folder_of(tmp_path, ["mel/a.png"])
+    (tmp_path / "mel/big.png").write_bytes(bytes(2**20 + 1))
+    monkeypatch.setattr(sources, "MAX_FILE_BYTES", 2**20)
+    assert reasons_in(plan_of(tmp_path)) == {"mel/big.png": "it is larger than 1 MB"}
+
+
+def test_nothing_is_stored_when_a_file_changes_or_the_name_is_taken(home, tmp_path):
+    source = Source(path=folder_of(tmp_path / "in", ["mel/a.png", "nv/b.png"]))
+    plan, staging = make_plan(source, silent), tmp_path / "staging"
+    stage(home, source, plan, staging, silent)
+    with home.write() as session:
+        session.add(Dataset(name="taken", user_id=(user := owner(session).id)))
+    with pytest.raises(InputError, match="already a data set"), home.write() as session:
+        store(home, session, plan, staging, "taken", user)
+
+    drawn.save(drawn.lesion(seed=9)[0], source.path / "nv/b.png")
+    with pytest.raises(InputError, match=r"nv/b\.png has changed"):
+        stage(home, source, plan, staging, silent)
+
+    assert not (home.folder / "files").exists()
+    with home.read() as session:
+        assert session.scalar(select(func.count(Dataset.id))) == 1
+
+
+@pytest.mark.parametrize(
+    ("label", "expected"),
+    [
+        ("Melanoma, NOS", "mel"),
+        ("Naevus", "nv"),
+        ("basal_cell_carcinoma", "bcc"),
+        ("Benign", "benign"),
+        ("non-melanoma", "non-melanoma"),
+        ("melanoma or nevus", "melanoma or nevus"),
+    ],
+)
+def test_labels_map_to_classes(label, expected):
+    assert class_of(label) == expected
+
+
+keys = st.none() | st.sampled_from("abcdefgh")
+
+
+@given(st.lists(st.tuples(keys, keys, st.sampled_from("xy")), min_size=1, max_size=30))
+def test_no_patient_or_lesion_is_dealt_into_two_splits(rows):
+    patients, lesions, classes = zip(*rows, strict=True)
+    splits = complete_splits([None] * len(rows), group_numbers(patients, lesions), classes)
+    for column in (patients, lesions):
+        for key in set(column) - {None}:
+            assert (
+                len({split for split, each in zip(splits, column, strict=True) if each == key}) == 1
+            )
+
+
+def test_each_class_is_split_70_15_15():
+    classes = ["common"] * 200 + ["rare"] * 20
+    counts = Counter(zip(classes, complete_splits([None] * 220, range(220), classes), strict=True))
+    assert [counts["common", split] for split in Split] == [140, 30, 30]
+    assert [counts["rare", split] for split in Split] == [14, 3, 3]
+
+
+def test_a_given_split_without_validation_lends_training_images():
+    splits = complete_splits([Split.TRAIN] * 20 + [Split.TEST] * 5, range(25), ["x"] * 25)
+    assert Counter(splits[:20]) == {Split.TRAIN: 17, Split.VAL: 3}
+    assert splits[20:] == [Split.TEST] * 5
+
+
+def test_the_real_external_set(real_data):
+    summary = plan_of(real_data / "isic2017").summary()
+    assert (summary.classes, summary.masks, summary.skipped) == ({"mel": 129, "nv": 367}, 496, [])

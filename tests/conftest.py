@@ -1,0 +1,60 @@
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from app.home import Home
+from app.settings import Settings
+from tests import drawn
+from tests.running import Commands
+
+settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+def require(found, reason):
+    if not found:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    default = Path(__file__).parents[2] / "shared/data"
+    folder = Path(os.environ.get("PROTOLOUPE_TEST_DATA", default)).resolve()
+    require((folder / "ham10000").is_dir(), f"no real images in {folder}: set PROTOLOUPE_TEST_DATA")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def chromium_path():
+    path = shutil.which("chromium") or shutil.which("chromium-browser")
+    require(path, "no chromium on the PATH")
+    return path
+
+
+@pytest.fixture
+def home(tmp_path):
+    opened = Home.prepare(Settings(home=tmp_path / "home"))
+    yield opened
+    opened.engine.dispose()
+
+
+@pytest.fixture(scope="session")
+def collection(tmp_path_factory):
+    return drawn.collection(tmp_path_factory.mktemp("collection") / "drawn", ("mel", "nv", "bcc"))
+
+
+@pytest.fixture(scope="session")
+def _trained_folder(tmp_path_factory, collection):
+    commands = Commands(tmp_path_factory.mktemp("trained") / "home")
+    commands.json("import", collection, "--name", "drawn")
+    commands.json("train", "drawn", "--classes", "mel,nv", "--set", "batch_size=6")
+    return commands.home
+
+
+@pytest.fixture
+def trained(_trained_folder, tmp_path):
+    """An installation with the data set "drawn" and run 1, moved to a folder of this test's own."""
+    return Commands(shutil.copytree(_trained_folder, tmp_path / "moved home"))

@@ -1,0 +1,220 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from PIL import Image
+
+from ml.augmentation import jitter_colours
+from ml.cache import Cache
+from ml.device import choose_compute
+from ml.fit import Checkpoints, rate_factor
+from ml.inputs import Inputs
+from ml.progress import Stage, silent
+from ml.prototypes.batches import TrainingBatches
+from ml.prototypes.bundle import load_scorer, save_bundle
+from ml.prototypes.explanation import evidence_outside, explain
+from ml.prototypes.presets import PAPER, PRESETS, QUICK
+from ml.prototypes.training import Training
+from ml.samples import File, Sample
+from tests import drawn
+
+CLASSES = ["mel", "nv", "bcc"]
+COMPUTE = choose_compute()
+SMALL_QUICK = replace(QUICK, batch_size=5, head=replace(QUICK.head, prototypes_per_class=2))
+SMALL_PAPER = replace(
+    PAPER,
+    batch_size=8,
+    encoder=replace(PAPER.encoder, size=96),
+    head=replace(PAPER.head, prototypes_per_class=2, depth=32, top_k=2),
+    warm_up=replace(PAPER.warm_up, epochs=1),
+    main=replace(PAPER.main, epochs=3),
+    projection=replace(PAPER.projection, every=2),
+)
+both_recipes = pytest.mark.parametrize("recipe", [SMALL_QUICK, SMALL_PAPER], ids=["quick", "paper"])
+
+
+@pytest.fixture(scope="module")
+def samples(collection):
+    """Ten images of five lesions for each class."""
+    return [
+        Sample(
+            id=100 * label + number,
+            name=f"{name}_{number}",
+            image=File.at(collection / f"images/{name}_{number}.png"),
+            mask=File.at(collection / f"masks/{name}_{number}_segmentation.png"),
+            label=label,
+            lesion=100 * label + number // 2,
+        )
+        for label, name in enumerate(CLASSES)
+        for number in range(10)
+    ]
+
+
+@pytest.fixture(scope="module")
+def cache(tmp_path_factory):
+    return Cache(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture
+def train(cache, tmp_path):
+    def run(recipe, samples, report=silent, resume_from=None, val=()):
+        training = Training(
+            recipe, CLASSES, samples, val, Inputs(recipe.encoder, COMPUTE, cache), 3
+        )
+        training.run(report, Checkpoints(tmp_path / "checkpoint", resume_from))
+        return training
+
+    return run
+
+
+def score(scorer, samples):
+    return scorer.score(samples, Stage(silent, "", len(samples)))
+
+
+def same_weights(first, second):
+    ours, theirs = first.objective.state_dict(), second.objective.state_dict()
+    return all(torch.equal(ours[name], theirs[name]) for name in ours)
+
+
+@both_recipes
+def test_prototypes_are_real_patches_that_a_saved_model_finds_again(
+    recipe, samples, train, tmp_path
+):
+    training = train(recipe, samples, val=samples[::4])
+    evaluated = score(training.scorer, samples)
+    card = save_bundle(training, evaluated, tmp_path / "bundle")
+    scorer = load_scorer(tmp_path / "bundle", COMPUTE)
+
+    rows = {sample.id: row for row, sample in enumerate(samples)}
+    sources = [samples[rows[each.source.image_id]] for each in card.prototypes]
+    assert [sample.label for sample in sources] == [0, 0, 1, 1, 2, 2]
+    assert len({sample.lesion for sample in sources}) == 6
+    for index, prototype in enumerate(card.prototypes):
+        uploaded, _ = scorer.look_at([File.at(tmp_path / "bundle" / prototype.source_file)])
+        assert uploaded.peak[0, index] == prototype.source.cell
+        assert uploaded.peak_similarity[0, index] == pytest.approx(np.log(1e4))
+        in_evaluation = evaluated.similarity[rows[prototype.source.image_id]]
+        assert uploaded.similarity[0] == pytest.approx(in_evaluation, abs=5e-3)
+        assert len({samples[rows[match.image_id]].lesion for match in prototype.matches}) == 5
+
+
+def test_points_add_up_and_evidence_outside_follows_its_definition(samples, train, tmp_path):
+    training = train(replace(SMALL_QUICK, mask_loss=False), samples)
+    scores = score(training.scorer, samples)
+    card = save_bundle(training, scores, tmp_path / "bundle")
+    found = evidence_outside(card, scores.similarity, scores.outside)
+    assert found.max() > 0
+
+    for row, sample in enumerate(samples):
+        told = explain(card, scores.similarity[row], scores.peak[row])
+        assert told.prediction == CLASSES[sample.label]
+        for name in CLASSES:
+            assert told.points[name] == pytest.approx(
+                sum(each.points[name] for each in told.evidence)
+            )
+
+        maps = training.scorer.look_at([sample.image])[1][0]
+        in_lesion = training.scorer.inputs.lesion_shares([sample])[0] >= 0.25
+        earned = [
+            (weight * activation[cell], bool(in_lesion[cell]))
+            for weight, activation in zip(card.weights[sample.label], maps, strict=True)
+            for cell in np.argsort(activation)[-card.recipe.head.top_k :]
+            if weight > 0
+        ]
+        plain = sum(points for points, inside in earned if not inside) / sum(p for p, _ in earned)
+        assert found[row] == pytest.approx(plain, abs=1e-3)
+
+
+def test_the_mask_loss_moves_the_evidence_into_the_lesion(samples, train):
+    def outside(mask_weight):
+        recipe = replace(SMALL_QUICK, losses=replace(QUICK.losses, mask_weight=mask_weight))
+        return score(train(recipe, samples).scorer, samples).outside.mean()
+
+    assert outside(QUICK.losses.mask_weight) < outside(0) - 0.05
+
+
+@both_recipes
+def test_without_the_mask_loss_masks_play_no_part(recipe, samples, train):
+    recipe = replace(recipe, mask_loss=False)
+    bare = [replace(sample, mask=None) for sample in samples]
+    assert same_weights(train(recipe, samples), train(recipe, bare))
+
+
+@both_recipes
+def test_a_resumed_run_is_the_same_run(recipe, samples, train, tmp_path):
+    def stop_in_third_epoch(phase, *_):
+        if "epoch 3 " in phase:
+            raise KeyboardInterrupt
+
+    kept = [replace(sample, kept=((0.4, 0.4, 0.5, 0.5),)) for sample in samples]
+    whole = train(recipe, kept)
+    with pytest.raises(KeyboardInterrupt):
+        train(recipe, kept, stop_in_third_epoch)
+    phases = []
+    resumed = train(recipe, kept, lambda phase, *_: phases.append(phase), tmp_path / "checkpoint")
+    assert "epoch 3 " in phases[0]
+    assert same_weights(whole, resumed)
+
+
+def test_remembering_draws_prototypes_towards_kept_patches(samples, train):
+    recipe, corner = replace(SMALL_QUICK, mask_loss=False), QUICK.encoder.grid.box(0)
+
+    def similarity_at_corner(given):
+        return train(recipe, given).scorer.look_at([samples[0].image])[1][0, :2, 0].mean()
+
+    kept = [replace(samples[0], kept=(corner,)), *samples[1:]]
+    assert similarity_at_corner(kept) > similarity_at_corner(samples) + 0.1
+
+
+def test_a_discarded_patch_does_not_come_back(samples, train):
+    before = {tuple(source) for source in train(SMALL_QUICK, samples).objective.sources.tolist()}
+    discarding = list(samples)
+    for row, cell in before:
+        discarding[row] = replace(samples[row], discarded=(QUICK.encoder.grid.box(cell),))
+    after = {tuple(source) for source in train(SMALL_QUICK, discarding).objective.sources.tolist()}
+    assert not before & after
+
+
+def test_a_cell_sees_its_own_window_and_nothing_else(tmp_path):
+    image = drawn.lesion()[0].resize((224, 224))
+    plain = File.at(drawn.save(image, tmp_path / "plain.png"))
+    image.paste(Image.new("RGB", (10, 10), "blue"), (120, 60))
+    marked = File.at(drawn.save(image, tmp_path / "marked.png"))
+
+    before, after = Inputs(QUICK.encoder, COMPUTE).load([plain, marked])
+    changed = (before != after).any(-1).nonzero().flatten().tolist()
+    assert {QUICK.encoder.grid.window(cell) for cell in changed} == {(0.5, 0.25, 0.75, 0.5)}
+
+
+def test_masks_flip_with_their_images(samples):
+    still = replace(PAPER.augmentation, jitter=0, hue=0)
+    recipe = replace(PAPER, augmentation=still)
+    batches = TrainingBatches(recipe, Inputs(recipe.encoder, choose_compute("cpu")), samples[:10])
+    (batch,) = batches.epoch(torch.Generator().manual_seed(0))
+    skin = torch.nn.functional.avg_pool2d((batch.inputs[..., 0] > 137).float(), 32).flatten(1)
+    assert (skin - batch.background).abs().max() < 0.1
+
+
+def test_jitter_of_no_strength_changes_nothing_and_grey_stays_grey():
+    random = torch.Generator().manual_seed(0)
+    pixels = torch.randint(256, (4, 5, 5, 3), generator=random)
+    assert torch.allclose(jitter_colours(pixels, 0, 0, random), pixels.float(), atol=1e-2)
+    grey = jitter_colours(torch.full((50, 1, 1, 3), 100), 0.4, 0.1, random)
+    assert grey.std(-1).max() < 0.01
+    assert 60 <= grey.min() < 70
+    assert 130 < grey.max() <= 140
+
+
+def test_the_papers_schedule_steps_down_every_five_epochs():
+    factors = [rate_factor(PAPER.main.schedule, epoch + 0.5, 16) for epoch in (0, 4, 5, 10, 15)]
+    assert factors == pytest.approx([1, 1, 0.1, 0.01, 0.001])
+
+
+@pytest.mark.parametrize(
+    ("mask_loss", "remembering", "expected"),
+    [(False, False, (512, 25)), (True, True, (256, 28)), (False, True, (256, 40))],
+)
+def test_the_paper_preset_takes_depth_and_k_from_table_s1(mask_loss, remembering, expected):
+    head = PRESETS["paper"].recipe(None, mask_loss=mask_loss, remembering=remembering).head
+    assert (head.depth, head.top_k) == expected
