@@ -81,14 +81,14 @@ class Inputs:
         finally:
             torch.set_num_threads(threads)
 
-    def load(self, images: Sequence[File], cells: Tensor | None = None) -> Tensor:
-        """A batch, on the CPU. Of features, `cells` (B, n) takes only those."""
-        shape = self._shape if cells is None else (cells.shape[1], self._shape[1])
+    def load(self, images: Sequence[File], cells: list[int] | None = None) -> Tensor:
+        """A batch, on the CPU. Of features, `cells` takes only those."""
+        shape = self._shape if cells is None else (len(cells), self._shape[1])
         batch = torch.empty(len(images), *shape, dtype=self._dtype)
         raw = batch.view(torch.uint8).numpy()
         for row, image in enumerate(images):
             stored = np.frombuffer(self._image(image), np.uint8).reshape(*self._shape[:-1], -1)
-            raw[row] = stored if cells is None else stored[cells[row].numpy()]
+            raw[row] = stored if cells is None else stored[cells]
         return batch
 
     def lesion_shares(self, samples: Sequence[Sample]) -> Tensor:

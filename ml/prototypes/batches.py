@@ -8,6 +8,7 @@ from torch import Tensor
 from ml.augmentation import flip, jitter_colours
 from ml.inputs import Inputs
 from ml.prototypes.recipes import Recipe
+from ml.prototypes.telltales import telltale_cells
 from ml.samples import Sample
 
 
@@ -35,6 +36,12 @@ class TrainingBatches:
         self._grid = recipe.encoder.grid
         self.labels = torch.tensor([sample.label for sample in samples])
         self.lesion_shares = inputs.lesion_shares(samples) if recipe.mask_loss else None
+        self._telltales = torch.zeros(len(samples), self._grid.cells, dtype=torch.bool)
+        changes = recipe.augmentation
+        if self.lesion_shares is not None and changes.swap_background and self._grid.window_side:
+            self._telltales = telltale_cells(
+                inputs, samples, self.lesion_shares, changes.telltale_score
+            )
         self._kept = [(each, self._grid.cell_at(box)) for each in samples for box in each.kept]
 
     def __len__(self) -> int:
@@ -49,7 +56,7 @@ class TrainingBatches:
             background = None if lesion is None else (1 - lesion).nan_to_num(0).to(device)
             yield Batch(inputs, self.labels[rows].to(device), background, self._remembered(random))
 
-    def _load(self, rows: Tensor, cells: Tensor | None = None) -> Tensor:
+    def _load(self, rows: Tensor, cells: list[int] | None = None) -> Tensor:
         images = [self._samples[row].image for row in rows.tolist()]
         return self._inputs.load(images, cells).to(self._inputs.compute.device)
 
@@ -65,16 +72,13 @@ class TrainingBatches:
         changes = self._recipe.augmentation
         count = math.ceil(self._grid.cells * changes.cell_share)
         order = torch.rand(self._grid.cells, generator=random).argsort()
-        cells = order[:count].expand(len(rows), -1)
+        cells = order[:count].sort().values.tolist()
         features = self._load(rows, cells)
         if self.lesion_shares is None:
             return features, None
-        lesion = self.lesion_shares[rows].gather(1, cells)
+        lesion = self.lesion_shares[rows][:, cells]
         if changes.swap_background:
-            # Each image takes its neighbour's cell wherever both show no lesion.
-            skin = lesion == 0
-            swapped = (skin & skin.roll(1, 0)).to(features.device)
-            features = torch.where(swapped[..., None], features.roll(1, 0), features)
+            return _swap_skin(features, lesion, self._telltales[rows][:, cells], random)
         return features, lesion
 
     def _remembered(self, random: torch.Generator) -> Remembered | None:
@@ -89,3 +93,18 @@ class TrainingBatches:
             torch.tensor([cell for _, cell in drawn], device=device),
             torch.tensor([sample.label for sample, _ in drawn], device=device),
         )
+
+
+def _swap_skin(
+    features: Tensor, lesion: Tensor, telltales: Tensor, random: torch.Generator
+) -> tuple[Tensor, Tensor]:
+    """Give each image its neighbour's cells where both show skin, and any skin for `telltales`."""
+    skin = lesion == 0
+    if not skin.any():
+        return features, lesion
+    places = torch.arange(skin.numel()).view_as(skin)
+    donors = torch.where(skin & skin.roll(1, 0), places.roll(1, 0), places)
+    any_skin = places[skin][torch.randint(int(skin.sum()), places.shape, generator=random)]
+    donors = torch.where(telltales, any_skin, donors).flatten().to(features.device)
+    swapped = features.flatten(0, 1).index_select(0, donors).view_as(features)
+    return swapped, lesion.masked_fill(telltales, 0)

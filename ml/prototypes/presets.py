@@ -49,7 +49,9 @@ QUICK = Recipe(
         remembering_weight=0.02,
         remembered_per_step=4,
     ),
-    augmentation=Augmentation(flips=False, jitter=0, hue=0, cell_share=0.25, swap_background=True),
+    augmentation=Augmentation(
+        flips=False, jitter=0, hue=0, cell_share=0.25, swap_background=True, telltale_score=0.9
+    ),
     warm_up=replace(_QUICK_LEARNING, epochs=0),
     main=_QUICK_LEARNING,
     projection=Projection(every=0, anywhere=False),
@@ -79,7 +81,9 @@ PAPER = Recipe(
         remembering_weight=0.02,
         remembered_per_step=6,
     ),
-    augmentation=Augmentation(flips=True, jitter=0.4, hue=0.1, cell_share=1, swap_background=False),
+    augmentation=Augmentation(
+        flips=True, jitter=0.4, hue=0.1, cell_share=1, swap_background=False, telltale_score=0.9
+    ),
     warm_up=replace(
         _PAPER_LEARNING, epochs=5, backbone_rate=0, add_on_rate=2e-3, schedule="constant"
     ),

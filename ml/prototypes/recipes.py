@@ -56,6 +56,12 @@ class Augmentation:
         "With a frozen backbone and the mask loss, trade skin between images, so that it "
         "says nothing about the class.",
     )
+    telltale_score: float = setting(
+        "Telltale score",
+        "With that, also swap out windows whose skin predicts the class better than this.",
+        ge=0,
+        le=100,
+    )
 
 
 @dataclass(frozen=True)

@@ -109,12 +109,12 @@ class Training:
         # The embeddings serve twice, and on disk their size does not matter.
         with tempfile.TemporaryFile(dir=self._scratch) as file:
             for cells in self.scorer.embed_roughly(self.train):
-                file.write(cells.cpu().contiguous().numpy())
+                file.write(cells.half().cpu().contiguous().numpy())
             file.flush()
             shape = len(self.train), grid.cells, prototypes.shape[1]
-            chunks = torch.from_numpy(np.memmap(file, np.float32, shape=shape)).split(_SEARCH_CHUNK)
+            chunks = torch.from_numpy(np.memmap(file, np.float16, shape=shape)).split(_SEARCH_CHUNK)
 
-            on_device = (chunk.to(prototypes.device) for chunk in chunks)
+            on_device = (chunk.to(prototypes) for chunk in chunks)
             distances, nearest = projection.nearest_candidates(on_device, prototypes, allowed)
             distances[~self.objective.own.cpu()[self._batches.labels]] = torch.inf
             lesions = np.array([sample.lesion for sample in self.train])
@@ -123,7 +123,7 @@ class Training:
                 # Again by the path that explains an upload, so that it finds its own patch.
                 prototypes[index] = self.scorer.embed([self.train[row].image])[0, cell]
                 self.objective.sources[index] = torch.tensor([row, cell])
-            pooled = [self.scorer.pool_roughly(chunk.to(prototypes.device)) for chunk in chunks]
+            pooled = [self.scorer.pool_roughly(chunk.to(prototypes)) for chunk in chunks]
         return torch.cat(pooled).cpu()
 
     def _validate(self) -> dict[str, float | None]:

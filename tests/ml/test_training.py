@@ -15,6 +15,7 @@ from ml.prototypes.batches import TrainingBatches
 from ml.prototypes.bundle import load_scorer, save_bundle
 from ml.prototypes.explanation import evidence_outside, explain
 from ml.prototypes.presets import PAPER, PRESETS, QUICK
+from ml.prototypes.telltales import telltale_cells
 from ml.prototypes.training import Training
 from ml.samples import File, Sample
 from tests import drawn
@@ -218,3 +219,25 @@ def test_the_papers_schedule_steps_down_every_five_epochs():
 def test_the_paper_preset_takes_depth_and_k_from_table_s1(mask_loss, remembering, expected):
     head = PRESETS["paper"].recipe(None, mask_loss=mask_loss, remembering=remembering).head
     assert (head.depth, head.top_k) == expected
+
+
+def test_windows_with_a_mark_beside_one_class_are_telltales(tmp_path):
+    grid, marked = QUICK.encoder.grid, []
+    for number in range(24):
+        image, mask = (each.resize((224, 224)) for each in drawn.lesion("mel", number))
+        if number % 2:
+            image.paste("blue", (56, 56, 70, 70))
+        mask.paste(0, (56, 56, 70, 70))
+        files = [
+            drawn.save(each, tmp_path / f"{n}-{number}.png") for n, each in enumerate((image, mask))
+        ]
+        marked.append(Sample(number, "", *map(File.at, files), label=number % 2, lesion=number))
+    inputs = Inputs(QUICK.encoder, COMPUTE, Cache(tmp_path / "cache"))
+    shares = inputs.lesion_shares(marked)
+
+    hidden = telltale_cells(inputs, marked, shares, 0.9)
+
+    beside = torch.tensor([grid.window(cell)[:2] == (0.25, 0.25) for cell in range(grid.cells)])
+    assert hidden[1::2, beside].sum() > 0.8 * (shares[1::2, beside] > 0).sum()
+    assert not hidden[shares == 0].any()
+    assert ((shares * hidden).sum(1) <= shares.sum(1) / 2 + 1e-3).all()
