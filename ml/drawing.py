@@ -31,10 +31,10 @@ def crop(image: Image.Image, window: Box, cell: Box, long_side: int) -> Image.Im
         (cell[2] - left) / width,
         (cell[3] - top) / height,
     )
-    return with_boxes(_resized(image, window, long_side), [inner])
+    return with_boxes(_resized(image, window, long_side), [inner], width=4)
 
 
-def with_boxes(image: Image.Image, boxes: Iterable[Box], width: int = 2) -> Image.Image:
+def with_boxes(image: Image.Image, boxes: Iterable[Box], width: int) -> Image.Image:
     """White on black, which shows on any skin and any heat."""
     image = image.copy()
     pen = ImageDraw.Draw(image)

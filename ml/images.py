@@ -5,16 +5,28 @@ from typing import IO
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, UnidentifiedImageError
 
 from ml.errors import InputError
 
 MAX_PIXELS = 80_000_000
+# A hole smaller than this share of the picture is a flaw in a mask, and no lesion.
+_SPECK = 0.002
 FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP", "GIF", "AVIF", "JPEG2000", "PPM")
 SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".jfif", ".png", ".bmp", ".tif", ".tiff", ".webp", ".gif", ".avif"}
     | {".jp2", ".ppm", ".pgm", ".pbm"}
 )
+
+_UPRIGHT = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
 
 ImageSource = Path | IO[bytes]
 
@@ -25,21 +37,22 @@ def _decode(source: ImageSource) -> Image.Image:
         with Image.open(source, formats=FORMATS) as image:
             if image.width * image.height > MAX_PIXELS:
                 raise InputError(too_large)
-            ImageOps.exif_transpose(image, in_place=True)
             image.load()
-            return image
+            # `ImageOps.exif_transpose` also rewrites the tags, and fails on a camera's odd ones.
+            turn = _UPRIGHT.get(image.getexif().get(ExifTags.Base.Orientation, 1))
+            return image if turn is None else image.transpose(turn)
     except Image.DecompressionBombError as error:
         raise InputError(too_large) from error
     except UnidentifiedImageError as error:
         raise InputError("it is not an image that can be read, such as a JPEG or PNG") from error
-    except (OSError, ValueError, SyntaxError, EOFError) as error:
+    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:
         raise InputError(f"it is damaged or cut short ({error})") from error
 
 
 def read_image(source: ImageSource) -> Image.Image:
     """Decode an image, upright, as 8-bit RGB with no metadata."""
     image = _decode(source)
-    if image.mode.startswith("I;16"):
+    if image.mode.startswith("I"):
         # Pillow's own conversion clips at 255, which turns the picture white.
         image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
     if image.has_transparency_data:
@@ -56,10 +69,11 @@ def read_mask(source: ImageSource) -> NDArray[np.bool_]:
     values = np.asarray(image if image.mode in ("I", "I;16", "F") else image.convert("L"))
     if values.min() == values.max() and image.has_transparency_data:
         values = np.asarray(image.convert("RGBA").getchannel("A"))
-    lesion: NDArray[np.bool_] = values > values.max() / 2
+    low, high = float(values.min()), float(values.max())
+    lesion: NDArray[np.bool_] = values > ((low + high) / 2 if low < high else 0)
     rim = np.concatenate([lesion[0], lesion[-1], lesion[:, 0], lesion[:, -1]]).mean()
     # No lesion runs round the frame and leaves the middle free: such a mask is drawn inverted.
-    return ~lesion if rim > max(0.5, lesion.mean()) else lesion
+    return ~lesion if rim > max(0.5, lesion.mean() + _SPECK) else lesion
 
 
 def square_pixels(image: Image.Image, size: int) -> NDArray[np.uint8]:

@@ -61,7 +61,7 @@ def _draw(picture: Picture) -> bytes:
         image = drawing.with_heat(image, np.array(picture.heat), picture.heat_scale)
     if picture.mask:
         image = drawing.with_outline(image, read_mask(picture.mask))
-    image = drawing.with_boxes(image, picture.windows, width=1)
+    image = drawing.with_boxes(image, picture.windows, width=2)
     if picture.cell:
-        image = drawing.with_boxes(image, [picture.cell], width=3)
+        image = drawing.with_boxes(image, [picture.cell], width=5)
     return drawing.as_jpeg(image)

@@ -2,7 +2,8 @@
 
 import random
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
+from typing import Protocol
 
 lazy import scipy.cluster.hierarchy
 
@@ -17,14 +18,37 @@ SPLIT_WORDS = {
 }
 
 
-def group_numbers(*keys: Sequence[str | None]) -> list[int]:
+class Identified(Protocol):
+    @property
+    def patient(self) -> str | None: ...
+    @property
+    def lesion(self) -> str | None: ...
+    @property
+    def digest(self) -> str: ...
+
+
+def lesion_groups(images: Sequence[Identified]) -> list[int]:
+    """Equal for images of one lesion."""
+    pairs = {(image.patient, image.lesion) for image in images if image.patient and image.lesion}
+    # Some tables number the lesions anew for each patient.
+    per_patient = len(pairs) > len({lesion for _, lesion in pairs})
+    lesions = [image.lesion and (per_patient and image.patient, image.lesion) for image in images]
+    return _connected(lesions, [image.digest for image in images])
+
+
+def split_groups(images: Sequence[Identified]) -> list[int]:
+    """Equal for images that must stay in one split."""
+    return _connected([image.patient for image in images], lesion_groups(images))
+
+
+def _connected(*keys: Sequence[Hashable | None]) -> list[int]:
     """Number the rows so that two which share any key, directly or through others, are equal."""
     rows = range(len(keys[0]))
     groups = scipy.cluster.hierarchy.DisjointSet(rows)
     for column in keys:
-        first_row: dict[str, int] = {}
+        first_row: dict[Hashable, int] = {}
         for row, key in enumerate(column):
-            if key:
+            if key is not None:
                 groups.merge(first_row.setdefault(key, row), row)
     return [groups[row] for row in rows]
 
@@ -33,23 +57,26 @@ def complete_splits(
     given: Sequence[Split | None], groups: Sequence[int], classes: Sequence[str]
 ) -> list[Split]:
     """Keep the splits that were given, and deal out the other groups class by class."""
-    shares = SHARES
-    split_of_group = {group: split for group, split in zip(groups, given, strict=True) if split}
-    if Split.TRAIN in given and Split.VAL not in given and None not in given:
-        # Training chooses its model on validation images, so set some of its own aside.
-        given = [None if split is Split.TRAIN else split for split in given]
-        shares, split_of_group = {Split.TRAIN: 0.85, Split.VAL: 0.15}, {}
+    settled = {group: split for group, split in zip(groups, given, strict=True) if split}
+    rows = list(zip(given, groups, classes, strict=True))
+    settled |= _deal([(group, name) for _, group, name in rows if group not in settled], SHARES)
+    splits = [split or settled[group] for split, group, _ in rows]
+    if Split.TRAIN not in given or Split.VAL in given:
+        return splits
+    # Training chooses its model on validation images, so set some of its own aside.
+    training = [row[1:] for row, split in zip(rows, splits, strict=True) if split is Split.TRAIN]
+    lent = _deal(training, {Split.TRAIN: 0.85, Split.VAL: 0.15})
+    return [
+        lent[group] if split is Split.TRAIN else split
+        for split, group in zip(splits, groups, strict=True)
+    ]
 
-    open_groups: defaultdict[int, list[str]] = defaultdict(list)
-    for split, group, class_name in zip(given, groups, classes, strict=True):
-        if split is None and group not in split_of_group:
-            open_groups[group].append(class_name)
-    split_of_group |= _deal(open_groups, shares)
-    return [split or split_of_group[group] for split, group in zip(given, groups, strict=True)]
 
-
-def _deal(groups: dict[int, list[str]], shares: dict[Split, float]) -> dict[int, Split]:
-    """Give each group to the split that lacks its classes most."""
+def _deal(images: list[tuple[int, str]], shares: dict[Split, float]) -> dict[int, Split]:
+    """Give each group among `images` (group, class) to the split that lacks its classes most."""
+    groups = defaultdict(list)
+    for group, class_name in images:
+        groups[group].append(class_name)
     order = list(groups)
     random.Random(0).shuffle(order)
     seen: Counter[str] = Counter()

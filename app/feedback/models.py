@@ -25,10 +25,10 @@ class Reason(StrEnum):
 
 
 REASON_TITLES = {
-    Reason.NOT_LESION: "skin, not lesion",
+    Reason.NOT_LESION: "plain skin",
     Reason.RULER: "ruler or marker",
     Reason.HAIR: "hair or bubble",
-    Reason.CORNER: "dark corner or edge",
+    Reason.CORNER: "dark corner",
     Reason.BLURRED: "blurred",
     Reason.DUPLICATE: "same as another",
 }

@@ -6,6 +6,7 @@ from pathlib import Path
 from celery import Celery
 from kombu.exceptions import OperationalError
 from kombu.transport.sqlalchemy import Transport
+from sqlalchemy import NullPool
 
 from app.database import BUSY_TIMEOUT_SECONDS
 from app.home import Home
@@ -29,7 +30,11 @@ class Broker:
         )
         self.celery.conf.update(
             broker_transport=f"{__name__}:PromptTransport",
-            broker_transport_options={"connect_args": {"timeout": BUSY_TIMEOUT_SECONDS}},
+            broker_transport_options={
+                "connect_args": {"timeout": BUSY_TIMEOUT_SECONDS},
+                # A kept connection would go on reading the old file after `make_afresh`.
+                "poolclass": NullPool,
+            },
             task_ignore_result=True,
             worker_pool="solo",
             worker_prefetch_multiplier=1,
@@ -40,9 +45,13 @@ class Broker:
         """Start empty, with the tables and queues that racing workers would each try to make."""
         for file in self.file.parent.glob(f"{self.file.name}*"):
             file.unlink()
+        for queue in Queue:
+            self.unread(queue)
+
+    def unread(self, queue: Queue) -> int:
+        """The messages in a queue, which is made if it is new."""
         with self.celery.connection_for_write() as connection:
-            for queue in Queue:
-                connection.default_channel.queue_declare(queue.value)
+            return int(connection.default_channel.queue_declare(queue.value).message_count)
 
     def wake(self, queue: Queue) -> None:
         """Call once the job is committed. If the message is lost, the reaper sends another."""

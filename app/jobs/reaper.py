@@ -12,7 +12,7 @@ def reap(home: Home, broker: Broker) -> None:
         jobs = session.scalars(select(Job).where(Job.state.in_(UNFINISHED))).all()
         for job in jobs:
             service.reclaim_if_abandoned(job)
-    waiting = {job.queue for job in jobs if job.state == State.QUEUED}
-    busy = {job.queue for job in jobs if job.state == State.RUNNING and not job.foreground}
-    for queue in waiting - busy:
-        broker.wake(Queue(queue))
+    for queue in {Queue(job.queue) for job in jobs if job.state == State.QUEUED}:
+        # A message stays unread only while no worker is idle, and then one is enough.
+        if not broker.unread(queue):
+            broker.wake(queue)

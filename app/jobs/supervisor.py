@@ -4,8 +4,11 @@ import contextlib
 import subprocess
 import time
 from collections.abc import Callable
+from datetime import timedelta
 
-from app.database import fetch
+from sqlalchemy.exc import OperationalError
+
+from app.database import fetch, now
 from app.home import Home
 from app.jobs import processes, service
 from app.jobs.attempts import Attempt, AttemptOverError, claim, lease_end
@@ -51,17 +54,22 @@ def _watch(
     show: Callable[[JobStatus], None],
 ) -> None:
     home = attempt.home
-    renewed_at = time.monotonic()
+    # By the wall clock, as the lease is, so that a laptop that wakes renews it at once.
+    renew_at, renewal = now(), timedelta(seconds=home.settings.lease_seconds / 4)
     while child.poll() is None and not should_stop():
         with home.read() as session:
             job = fetch(session, Job, attempt.job_id)
             if job.cancel_requested or job.attempt != attempt.number or job.state != State.RUNNING:
                 return
             show(service.status(session, job))
-        if time.monotonic() - renewed_at > home.settings.lease_seconds / 4:
-            with contextlib.suppress(AttemptOverError), attempt.write() as (_, job):
+        if now() > renew_at:
+            # A database that stays locked may mean that the job is storing its results.
+            with (
+                contextlib.suppress(AttemptOverError, OperationalError),
+                attempt.write() as (_, job),
+            ):
                 job.lease_ends_at = lease_end(home)
-            renewed_at = time.monotonic()
+            renew_at = now() + renewal
         with contextlib.suppress(subprocess.TimeoutExpired):
             child.wait(WATCH_INTERVAL_SECONDS)
 

@@ -28,6 +28,9 @@ class Choices(BaseModel, extra="forbid"):
         {}, description='Changes to the recipe, such as {"main.epochs": 20}.'
     )
 
+    def changes(self) -> dict[str, Any]:
+        return self.settings | ({"encoder.backbone": self.backbone} if self.backbone else {})
+
 
 @dataclass(frozen=True)
 class Setting:
@@ -54,9 +57,7 @@ def settings_of(part: Any, prefix: str = "", section: str = "General") -> Iterat
 def recipe_for(choices: Choices, *, remembering: bool) -> Recipe:
     if choices.recipe not in PRESETS:
         raise InputError(f"There is no recipe “{choices.recipe}”. Choose {' or '.join(PRESETS)}.")
-    changes = dict(choices.settings)
-    if choices.backbone:
-        changes["encoder.backbone"] = choices.backbone
+    changes = choices.changes()
     backbone = str(changes.get("encoder.backbone", ""))
     if backbone and backbone not in BACKBONES:
         raise InputError(f"There is no backbone “{backbone}”. Choose {' or '.join(BACKBONES)}.")

@@ -11,7 +11,7 @@ from app.database import fetch
 from app.datasets import service as datasets
 from app.datasets.classes import class_of
 from app.datasets.models import Dataset, Image, Split
-from app.datasets.splits import group_numbers
+from app.datasets.splits import lesion_groups, split_groups
 from app.feedback import valid_sets
 from app.feedback.models import ValidSet, Verdict
 from app.feedback.valid_sets import ExampleInfo
@@ -87,7 +87,6 @@ class RunInputs(BaseModel):
 
 
 def freeze_images(images: Sequence[Image], classes: list[str]) -> list[FrozenImage]:
-    lesions = group_numbers([each.lesion for each in images], [each.digest for each in images])
     return [
         FrozenImage(
             id=image.id,
@@ -98,7 +97,7 @@ def freeze_images(images: Sequence[Image], classes: list[str]) -> list[FrozenIma
             label=classes.index(image.label.class_name),
             lesion=lesion,
         )
-        for image, lesion in zip(images, lesions, strict=True)
+        for image, lesion in zip(images, lesion_groups(images), strict=True)
         if image.label.class_name in classes
     ]
 
@@ -160,12 +159,7 @@ def _classes(dataset: Dataset, images: Sequence[Image], wanted: list[str] | None
 
 
 def _leaking(images: Sequence[Image]) -> set[int]:
-    groups = group_numbers(
-        [image.patient for image in images],
-        [image.lesion for image in images],
-        [image.digest for image in images],
-    )
-    pairs = list(zip(images, groups, strict=True))
+    pairs = list(zip(images, split_groups(images), strict=True))
     held_out = {group for image, group in pairs if image.split != Split.TRAIN}
     return {image.id for image, group in pairs if image.split == Split.TRAIN and group in held_out}
 

@@ -46,7 +46,7 @@ QUICK = Recipe(
         cluster_weight=0.1,
         separation_weight=0.01,
         mask_weight=2e-4,
-        remembering_weight=0.02,
+        remembering_weight=0.004,
         remembered_per_step=4,
     ),
     augmentation=Augmentation(
@@ -104,8 +104,7 @@ PRESETS = {
     ),
     "paper": Preset(
         "As in the paper",
-        "Trains a whole ResNet-18 on the schedule of Correia et al. "
-        "Takes a quarter of an hour or more without a GPU.",
+        "Trains a whole ResNet-18 on the schedule of Correia et al. Slow without a GPU.",
         PAPER,
         tuned={  # The paper's Table S1.
             ("resnet18", "none"): (512, 25),

@@ -46,10 +46,11 @@ function render() {
   byId("standing").textContent = decision ? describe(decision) : "";
   byId("standing").dataset.standing = decision?.verdict ?? "";
   const decided = prototypes.filter(decisionOn).length;
+  const enough = Object.values(state.kept).every((kept) => kept >= root.dataset.wanted);
   byId("tally").textContent =
     decided < prototypes.length
       ? `${decided} of ${prototypes.length} prototypes decided.`
-      : `All ${decided} prototypes decided. Keep some nearest patches too, then train again.`;
+      : `All ${decided} prototypes decided. ${enough ? "Time to train again." : "Keep some nearest patches too."}`;
 }
 
 function show(tile) {
@@ -86,10 +87,10 @@ function decide(tile, verdict, reason = null) {
 async function undo() {
   const answer = await saver.undo();
   if (!answer) return;
-  const places = [...nearestOf(current), ...prototypes, ...tiles];
+  const places = [...prototypes, ...nearestOf(current), ...tiles];
   const hasPatch = (tile) => Number(tile.dataset.patch) === answer.last_patch;
   adopt(answer);
-  show(prototypes.find(hasPatch) ?? places.find(hasPatch));
+  show(places.find(hasPatch));
 }
 
 function step(list, from, by) {

@@ -5,7 +5,7 @@ const verdict = document.getElementById("verdict");
 const fields = [...form.querySelectorAll("[data-setting]")];
 // Only what the person changed is sent, so that the rest follows the recipe.
 let changed = JSON.parse(document.getElementById("advanced").dataset.changed);
-let latestCheck;
+let latestCheck, timer;
 
 function choices() {
   const data = new FormData(form);
@@ -48,7 +48,8 @@ form.addEventListener("change", ({ target }) => {
   const key = target.dataset.setting;
   if (key && target.value.trim()) changed[key] = target.value.trim();
   else if (key) delete changed[key];
-  check();
+  clearTimeout(timer);
+  timer = setTimeout(check, 200);
 });
 
 form.addEventListener("submit", (event) => {

@@ -1,5 +1,6 @@
 import zipfile
 from collections import Counter
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
@@ -13,7 +14,7 @@ from app.datasets.importing.apply import stage, store
 from app.datasets.importing.plan import make_plan
 from app.datasets.importing.sources import Source
 from app.datasets.models import Dataset, Split
-from app.datasets.splits import complete_splits, group_numbers
+from app.datasets.splits import complete_splits, split_groups
 from ml.errors import InputError
 from ml.progress import silent
 from tests import drawn
@@ -71,9 +72,7 @@ def test_folders_give_class_and_split_and_same_names_keep_their_own_masks(tmp_pa
 )
 def test_masks_are_found_by_each_way_of_naming_them(tmp_path, name):
     drawn.save(drawn.lesion()[1], tmp_path / name)
-    plan = plan_of(
-        folder_of(tmp_path, ["a.png", "arm_lesion.png"], "image,dx\na,mel\narm_lesion,nv")
-    )
+    plan = plan_of(folder_of(tmp_path, ["a.png", "b.png"], "image,dx\na,mel\nb,nv"))
     assert [image.mask and image.mask.path for image in plan.images] == [name, None]
 
 
@@ -84,12 +83,26 @@ def test_masks_are_found_by_each_way_of_naming_them(tmp_path, name):
         "\ufeffImage ID;Diagnosis\r\n A.PNG ; Melanoma (in situ)\r\n;\r\nb.png;clark nevus\r\n",
         "Our study,,\n\nlabel,age,file\nMEL,40,pictures\\a.png\nNV,50,pictures/b.png\n",
         "a\tmel\nb\tnv\n",
+        "id,filename,label\nb,a.png,mel\na,b.png,nv\n",
         "image_id\tdx\r\na\tmel\r\nb\tnv\r\n".encode("utf-16"),
     ],
 )
 def test_tables_as_people_save_them(tmp_path, table):
     plan = plan_of(folder_of(tmp_path, ["a.png", "b.png"], table))
     assert classes_in(plan) == {"a.png": "mel", "b.png": "nv"}
+
+
+def test_an_ending_marks_masks_only_where_some_such_file_has_an_image(tmp_path):
+    folder_of(tmp_path, ["nv/b.png", "nv/c_lesion.png"])
+    assert len(plan_of(tmp_path).images) == 2
+    drawn.save(drawn.lesion()[1], tmp_path / "nv/b_lesion.png")
+    assert list(reasons_in(plan_of(tmp_path))) == ["nv/c_lesion.png"]
+
+
+@pytest.mark.parametrize("column", ["age", "lesion_id"])
+def test_a_table_without_labels_leaves_them_to_the_folders(tmp_path, column):
+    folder_of(tmp_path, ["benign/a.png", "malignant/b.png"], f"image,{column}\na,45\nb,60")
+    assert list(classes_in(plan_of(tmp_path)).values()) == ["benign", "malignant"]
 
 
 def test_named_tables_are_joined_and_a_named_folder_gives_the_masks(tmp_path):
@@ -185,13 +198,21 @@ keys = st.none() | st.sampled_from("abcdefgh")
 
 @given(st.lists(st.tuples(keys, keys, st.sampled_from("xy")), min_size=1, max_size=30))
 def test_no_patient_or_lesion_is_dealt_into_two_splits(rows):
-    patients, lesions, classes = zip(*rows, strict=True)
-    splits = complete_splits([None] * len(rows), group_numbers(patients, lesions), classes)
-    for column in (patients, lesions):
-        for key in set(column) - {None}:
-            assert (
-                len({split for split, each in zip(splits, column, strict=True) if each == key}) == 1
-            )
+    images = [
+        SimpleNamespace(patient=p, lesion=le, digest=str(n)) for n, (p, le, _) in enumerate(rows)
+    ]
+    splits = complete_splits([None] * len(rows), split_groups(images), [row[2] for row in rows])
+    seen = {}
+    for image, split in zip(images, splits, strict=True):
+        assert (
+            seen.setdefault(image.patient or ("lesion", image.lesion or image.digest), split)
+            == split
+        )
+
+
+def test_lesions_numbered_within_each_patient_do_not_join_the_patients():
+    images = [SimpleNamespace(patient=name, lesion="1", digest=name) for name in "abc"]
+    assert len(set(split_groups(images))) == 3
 
 
 def test_each_class_is_split_70_15_15():
@@ -202,7 +223,7 @@ def test_each_class_is_split_70_15_15():
 
 
 def test_a_given_split_without_validation_lends_training_images():
-    splits = complete_splits([Split.TRAIN] * 20 + [Split.TEST] * 5, range(25), ["x"] * 25)
+    splits = complete_splits([None] + [Split.TRAIN] * 19 + [Split.TEST] * 5, range(25), ["x"] * 25)
     assert Counter(splits[:20]) == {Split.TRAIN: 17, Split.VAL: 3}
     assert splits[20:] == [Split.TEST] * 5
 

@@ -33,11 +33,6 @@ def expire_lease(home, job_id):
         session.get_one(Job, job_id).lease_ends_at = now() - timedelta(seconds=1)
 
 
-def messages(broker, queue):
-    with broker.celery.connection_for_read() as connection:
-        return connection.default_channel.queue_declare(queue.value, passive=True).message_count
-
-
 def test_racing_workers_claim_each_job_once(home):
     ids = [add(home) for _ in range(10)]
     with ThreadPoolExecutor(8) as pool:
@@ -83,11 +78,12 @@ def test_a_job_past_its_deadline_fails_and_is_not_tried_again(home, broker):
     assert claim_next(home, Queue.INTERACTIVE) is None
 
 
-def test_the_reaper_wakes_only_a_queue_with_work_and_an_idle_worker(home, broker):
-    add(home), add(home), add(home, queue=Queue.INTERACTIVE)
+def test_the_reaper_keeps_one_message_in_each_queue_with_waiting_jobs(home, broker):
+    add(home), add(home, queue=Queue.INTERACTIVE)
     claim_next(home, Queue.TRAIN)
     reap(home, broker)
-    assert [messages(broker, queue) for queue in Queue] == [0, 1]
+    reap(home, broker)
+    assert [broker.unread(queue) for queue in Queue] == [0, 1]
 
 
 def test_a_cancelled_job_cannot_finish(home):

@@ -37,9 +37,20 @@ def test_one_picture_reads_the_same_however_it_was_saved(content):
     assert read_image(io.BytesIO(content)).tobytes() == IMAGE.tobytes()
 
 
-def test_sixteen_bits_are_scaled_and_not_clipped():
+@pytest.mark.parametrize("format", ["JPEG", "TIFF"])
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_every_orientation_comes_upright(format, orientation):
+    exif = Image.Exif()
+    exif[0x0112] = orientation
+    content = encoded(IMAGE, format, exif=exif)
+    expected = ImageOps.exif_transpose(Image.open(io.BytesIO(content)))
+    assert read_image(io.BytesIO(content)).tobytes() == expected.tobytes()
+
+
+@pytest.mark.parametrize("format", ["PNG", "PPM"])
+def test_sixteen_bits_are_scaled_and_not_clipped(format):
     grey = np.asarray(IMAGE.convert("L"))
-    deep = encoded(Image.fromarray(grey.astype(np.uint16) * 257))
+    deep = encoded(Image.fromarray(grey.astype(np.uint16) * 257), format)
     assert (np.asarray(read_image(io.BytesIO(deep)))[..., 0] == grey).all()
 
 
@@ -63,7 +74,7 @@ def test_one_mask_reads_the_same_however_it_was_saved(content):
 
 def test_a_lesion_that_fills_the_picture_is_not_taken_for_inverted():
     mask = np.ones((90, 120), dtype=bool)
-    mask[:8, :8] = False
+    mask[:8, :8] = mask[40:42, 60:62] = False
     assert (read_mask(io.BytesIO(encoded(Image.fromarray(mask)))) == mask).all()
 
 

@@ -159,7 +159,8 @@ def test_a_resumed_run_is_the_same_run(recipe, samples, train, tmp_path):
 
 
 def test_remembering_draws_prototypes_towards_kept_patches(samples, train):
-    recipe, corner = replace(SMALL_QUICK, mask_loss=False), QUICK.encoder.grid.box(0)
+    losses = replace(QUICK.losses, remembering_weight=PAPER.losses.remembering_weight)
+    recipe, corner = replace(SMALL_QUICK, mask_loss=False, losses=losses), QUICK.encoder.grid.box(0)
 
     def similarity_at_corner(given):
         return train(recipe, given).scorer.look_at([samples[0].image])[1][0, :2, 0].mean()

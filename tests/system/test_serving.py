@@ -62,12 +62,13 @@ def test_training_goes_on_from_its_checkpoint_whatever_is_stopped(trained):
         wait_for(lambda: not any(map(is_running, children)), 20)
 
 
-def test_a_further_worker_takes_the_job_that_would_wait(trained):
-    with Server(trained) as server, trained.start("worker", "--queue", "train") as worker:
+def test_a_further_worker_takes_the_job_that_would_wait_though_the_broker_was_made_afresh(trained):
+    with trained.start("worker", "--queue", "train") as worker:
         try:
-            jobs = [server.post("/runs", ENDLESS)["job"] for _ in range(2)]
-            for job_id in jobs:
-                server.job_when(job_id, lambda job: job["state"] == "running")
-            assert wait_for(lambda: descendants(worker.pid))
+            wait_for((trained.home / "broker.sqlite3").exists)
+            with Server(trained) as server:
+                for job_id in [server.post("/runs", ENDLESS)["job"] for _ in range(2)]:
+                    server.job_when(job_id, lambda job: job["state"] == "running")
+                assert wait_for(lambda: descendants(worker.pid))
         finally:
             worker.terminate()

@@ -1,5 +1,6 @@
 """Joins tables and folder names into one set of facts for each image."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
@@ -40,14 +41,14 @@ class Labelling:
 
 def describe(contents: Contents, images: list[SourceFile], index: ImageIndex) -> Labelling:
     labelling = Labelling({image: Description() for image in images})
-    tables = _read_tables(contents, index, labelling.notes)
+    from_folders = facts_from_folders(images)
+    by_class = _are_classes({facts.get("label", "") for facts in from_folders.values()})
+    tables = _read_tables(contents, index, labelling.notes, guess_label=not by_class)
     for table in tables:
         _join(table, index, labelling)
 
-    from_folders = facts_from_folders(images)
     labelled = [table.name for table in tables if table.has_labels]
-    folder_classes = {class_of(facts.get("label", "")) for facts in from_folders.values()}
-    if tables and not labelled and not folder_classes & CLASS_TITLES.keys():
+    if tables and not labelled and not by_class:
         raise InputError(
             f"The table {tables[0].name} has no column of labels. Its columns are "
             f"{', '.join(tables[0].columns)}; name one of them {' or '.join(COLUMNS['label'][:4])}."
@@ -60,7 +61,15 @@ def describe(contents: Contents, images: list[SourceFile], index: ImageIndex) ->
     return labelling
 
 
-def _read_tables(contents: Contents, index: ImageIndex, notes: list[str]) -> list[LabelTable]:
+def _are_classes(folders: set[str]) -> bool:
+    """Folders that differ only by a number, such as part_1 and part_2, are no classes."""
+    known = CLASS_TITLES.keys() & set(map(class_of, folders))
+    return bool(known) or len({re.sub(r"\d+", "", name) for name in folders} - {""}) > 1
+
+
+def _read_tables(
+    contents: Contents, index: ImageIndex, notes: list[str], *, guess_label: bool
+) -> list[LabelTable]:
     tables = []
     for file in contents.tables or contents.files:
         suffix = file.path.suffix.casefold()
@@ -70,7 +79,7 @@ def _read_tables(contents: Contents, index: ImageIndex, notes: list[str]) -> lis
             contents.tables or suffix in TABLE_SUFFIXES or file.path.name.endswith("metadata")
         ):
             continue
-        elif table := read_table(file, index):
+        elif table := read_table(file, index, guess_label=guess_label):
             tables.append(table)
             continue
         else:

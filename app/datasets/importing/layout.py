@@ -28,14 +28,16 @@ def sort_pictures(contents: Contents) -> Pictures:
     stems = {picture.path.stem.casefold() for picture in pictures}
     depth = _shared_depth(pictures)
 
+    # "arm_lesion.jpg" is a photograph, unless that ending marks masks in this source.
+    endings = {"segmentation"} | {
+        _ending(picture.path)
+        for picture in pictures
+        if _image_stem(picture.path).casefold() in stems
+    }
+
     def is_mask(path: PurePosixPath) -> bool:
-        if any(_MASK_FOLDER.search(folder) for folder in path.parent.parts[depth:]):
-            return True
-        ending = _MASK_ENDING.search(path.stem)
-        # "arm_lesion.jpg" is a photograph unless there is an "arm.jpg" for it to outline.
-        return bool(ending) and (
-            _image_stem(path).casefold() in stems or path.stem.casefold().endswith("segmentation")
-        )
+        in_mask_folder = any(_MASK_FOLDER.search(folder) for folder in path.parent.parts[depth:])
+        return in_mask_folder or _ending(path) in endings - {None}
 
     images = [picture for picture in pictures if not is_mask(picture.path)]
     if contents.masks is not None:
@@ -91,6 +93,11 @@ def _pictures(files: list[SourceFile]) -> list[SourceFile]:
         for file in files
         if file.path.suffix.casefold() in SUFFIXES and not file.path.stem.endswith("_superpixels")
     ]
+
+
+def _ending(path: PurePosixPath) -> str | None:
+    found = _MASK_ENDING.search(path.stem)
+    return found[1].casefold() if found else None
 
 
 def _image_stem(mask: PurePosixPath) -> str:

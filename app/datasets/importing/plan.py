@@ -15,7 +15,7 @@ from app.datasets.importing.labelling import Description, describe
 from app.datasets.importing.sources import Source, SourceFile
 from app.datasets.importing.tables import ImageIndex
 from app.datasets.models import Split
-from app.datasets.splits import SPLIT_WORDS, complete_splits, group_numbers
+from app.datasets.splits import SPLIT_WORDS, complete_splits, split_groups
 from ml.errors import InputError
 from ml.images import read_image, read_mask
 
@@ -46,6 +46,10 @@ class PlannedImage(BaseModel):
     lesion: str | None
     patient: str | None
     details: dict[str, str]
+
+    @property
+    def digest(self) -> str:
+        return self.file.digest
 
 
 class Summary(BaseModel):
@@ -177,12 +181,7 @@ def _split(plan: Plan) -> None:
             f"is {MAX_CLASSES}. Is the right column or folder taken for the label?"
         )
     given = [image.split for image in images]
-    groups = group_numbers(
-        [image.patient for image in images],
-        [image.lesion for image in images],
-        [image.file.digest for image in images],
-    )
-    splits = complete_splits(given, groups, classes)
+    splits = complete_splits(given, split_groups(images), classes)
     for image, split in zip(images, splits, strict=True):
         image.split = split
     if None in given:
@@ -190,5 +189,5 @@ def _split(plan: Plan) -> None:
             f"{given.count(None):,} images came with no split, and are split 70/15/15 "
             "with each patient and lesion kept together."
         )
-    elif splits != given:
+    if Split.VAL in splits and Split.TRAIN in given and Split.VAL not in given:
         plan.notes.append("No validation images were given, so 15% of the training images serve.")

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 import re
 from collections import defaultdict
 from collections.abc import Iterable
@@ -15,8 +16,8 @@ from ml.errors import InputError
 from ml.images import SUFFIXES
 
 TABLE_SUFFIXES = (".csv", ".tsv")
+# The most specific first: a bare "id" may be a row number that happens to name files too.
 ID_COLUMNS = ("image_id", "image", "image_name", "isic_id", "filename", "file_name", "file", "id")
-# The most specific first.
 COLUMNS = {
     "label": ("dx", "label", "class", "diagnosis", "category", "benign_malignant", "target"),
     "split": ("split", "subset", "set", "partition"),
@@ -71,8 +72,8 @@ class LabelTable:
     rows: list[Row]
 
 
-def read_table(file: SourceFile, images: ImageIndex) -> LabelTable | None:
-    """None when no column names any of the images."""
+def read_table(file: SourceFile, images: ImageIndex, *, guess_label: bool) -> LabelTable | None:
+    """None when no column names an image. `guess_label` takes a lone other column for the label."""
     lines = _lines(file)
     start = next((n for n, line in enumerate(lines) if _is_header(line)), None)
     if start is None and lines and any(images.find(cell) for cell in lines[0]):
@@ -91,9 +92,13 @@ def read_table(file: SourceFile, images: ImageIndex) -> LabelTable | None:
     matches = {name: sum(bool(images.find(value)) for value in named[name]) for name in columns}
     if not any(matches.values()):
         return None
-    id_column = max(columns, key=lambda name: (matches[name], name in ID_COLUMNS))
+    preference = {name: -rank for rank, name in enumerate(ID_COLUMNS)}
+    id_column = max(columns, key=lambda name: (matches[name], preference.get(name, -math.inf)))
 
-    meanings = _meanings([name for name in columns if name != id_column], records)
+    others = [name for name in columns if name != id_column]
+    meanings = _meanings(others, records)
+    if guess_label and len(others) == 1 and not meanings:
+        meanings["label"] = others[0]
     rows = [
         Row(
             record[id_column],
@@ -146,6 +151,4 @@ def _meanings(columns: list[str], records: list[dict[str, str]]) -> dict[str, st
         ]
         if present:
             meanings[fact] = (mostly_given or present)[0]
-    if len(columns) == 1 and not meanings:
-        meanings["label"] = columns[0]
     return meanings
