@@ -1,6 +1,7 @@
 """One attempt at one job: `python -P -m worker.execute JOB ATTEMPT`."""
 
 import errno
+import gc
 import logging
 import os
 import sys
@@ -19,6 +20,8 @@ from ml.errors import InputError
 lazy from worker import evaluating, importing, looking, training
 
 BACKGROUND_NICENESS = 10
+# Importing torch makes millions of objects that live for good, and collecting among them is slow.
+YOUNG_OBJECTS = 500_000
 
 log = logging.getLogger(__name__)
 
@@ -63,6 +66,7 @@ def _advice(error: Exception) -> str:
 
 
 def main(job_id: int, number: int) -> None:
+    gc.set_threshold(YOUNG_OBJECTS)
     processes.when_parent_ends(lambda: os._exit(1))
     home = Home(Settings())
     with home.read() as session:

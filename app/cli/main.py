@@ -1,5 +1,6 @@
 """The command line's surface. The work is imported only when a command runs, so help is quick."""
 
+import gc
 import sys
 from pathlib import Path
 from typing import Annotated, Literal
@@ -140,3 +141,5 @@ def main() -> None:
         cli()
     except (InputError, OSError) as error:
         sys.exit(f"Error: {error}")
+    finally:
+        gc.freeze()  # Collecting the libraries' objects on the way out takes half a second.

@@ -8,8 +8,12 @@ from collections.abc import Callable
 
 from app.home import Home
 
-# glibc otherwise hands each large tensor back to the kernel, and faults it in again.
-KEEP_FREED_MEMORY = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(2**30)}
+# glibc otherwise hands each large tensor back to the kernel, and faults it in again in small pages.
+KEEP_FREED_MEMORY = {
+    "MALLOC_MMAP_MAX_": "0",
+    "MALLOC_TRIM_THRESHOLD_": str(2**30),
+    "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",
+}
 
 
 def environment(home: Home) -> dict[str, str]:

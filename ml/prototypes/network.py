@@ -46,5 +46,14 @@ class PrototypeNetwork(nn.Module):
         # Standardising the layer's weights is far less work than standardising every cell.
         weight = hidden["weight"] / self.feature_spread
         bias = hidden["bias"] - (weight * self.feature_mean).sum(1)
-        scores: Tensor = self.add_on["out"](nn.functional.linear(features, weight, bias).relu())
+        scores: Tensor = self.add_on["out"](_linear(features, weight, bias).relu())
         return scores.float().sigmoid()
+
+
+def _linear(features: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+    if features.dtype != torch.float32 or not features.is_cpu:
+        return nn.functional.linear(features, weight, bias)
+    # In float32 on a CPU, the same sums as a convolution can be twice as fast.
+    column = features.reshape(1, -1, 1, features.shape[-1]).permute(0, 3, 1, 2)
+    sums = nn.functional.conv2d(column, weight[..., None, None], bias)
+    return sums.permute(0, 2, 3, 1).reshape(*features.shape[:-1], -1)
