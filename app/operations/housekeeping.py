@@ -37,6 +37,9 @@ def tidy(home: Home) -> None:
             str(id_) for id_ in session.scalars(select(Job.id).where(Job.state.in_(UNFINISHED)))
         }
         abandoned = [folder for folder in home.folder.glob("jobs/*") if folder.name not in live]
+    # What a killed `import` command left. A running one keeps writing to its folder.
+    long_ago = (now() - UPLOAD_LIFETIME).timestamp()
+    abandoned += [each for each in home.folder.glob("staging-*") if each.stat().st_mtime < long_ago]
     for folder in abandoned:
         shutil.rmtree(folder, ignore_errors=True)
     home.cache.prune(int(home.settings.cache_gb * 1e9))
