@@ -42,16 +42,19 @@ class TrainingBatches:
             self._telltales = telltale_cells(
                 inputs, samples, self.lesion_shares, changes.telltale_score
             )
+        self._steps_a_pass = math.ceil(len(samples) / recipe.batch_size)
+        self._passes = math.ceil(recipe.least_steps / self._steps_a_pass)
         self._kept = [(each, self._grid.cell_at(box)) for each in samples for box in each.kept]
 
     def __len__(self) -> int:
-        return math.ceil(len(self._samples) / self._recipe.batch_size)
+        return self._passes * self._steps_a_pass
 
     def epoch(self, random: torch.Generator) -> Iterator[Batch]:
         device = self._inputs.compute.device
         draw = self._features if self._recipe.encoder.frozen else self._pixels
         # Batches of even size: a last one of a single image would upset batch normalisation.
-        for rows in torch.randperm(len(self._samples), generator=random).tensor_split(len(self)):
+        orders = [torch.randperm(len(self._samples), generator=random) for _ in range(self._passes)]
+        for rows in (rows for order in orders for rows in order.tensor_split(self._steps_a_pass)):
             inputs, lesion = draw(rows, random)
             background = None if lesion is None else (1 - lesion).nan_to_num(0).to(device)
             yield Batch(inputs, self.labels[rows].to(device), background, self._remembered(random))

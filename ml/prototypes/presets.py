@@ -40,6 +40,7 @@ _QUICK_LEARNING = Learning(
 QUICK = Recipe(
     mask_loss=True,
     batch_size=32,
+    least_steps=30,
     encoder=Encoder("dinov2", frozen=True, size=224, windows=4, blocks=(5, 7, 12)),
     head=Head(prototypes_per_class=9, depth=128, top_k=26, standardise=True),
     losses=Losses(
@@ -72,6 +73,7 @@ _PAPER_LEARNING = Learning(
 PAPER = Recipe(
     mask_loss=True,
     batch_size=75,
+    least_steps=1,
     encoder=Encoder("resnet18", frozen=False, size=224, windows=1, blocks=()),
     head=Head(prototypes_per_class=9, depth=256, top_k=28, standardise=False),
     losses=Losses(

@@ -107,6 +107,12 @@ class LastLayer:
 class Recipe:
     mask_loss: bool
     batch_size: int = setting("Batch size", "Images in each step.", ge=1, le=4096)
+    least_steps: int = setting(
+        "Least steps an epoch",
+        "A small data set is gone through again to reach this.",
+        ge=1,
+        le=1000,
+    )
     encoder: Encoder = setting("Backbone", "")
     head: Head = setting("Prototypes", "")
     losses: Losses = setting("Loss weights", "")

@@ -22,7 +22,9 @@ from tests import drawn
 
 CLASSES = ["mel", "nv", "bcc"]
 COMPUTE = choose_compute()
-SMALL_QUICK = replace(QUICK, batch_size=5, head=replace(QUICK.head, prototypes_per_class=2))
+SMALL_QUICK = replace(
+    QUICK, batch_size=5, least_steps=12, head=replace(QUICK.head, prototypes_per_class=2)
+)
 SMALL_PAPER = replace(
     PAPER,
     batch_size=8,
@@ -101,7 +103,7 @@ def test_prototypes_are_real_patches_that_a_saved_model_finds_again(
 
 
 def test_points_add_up_and_evidence_outside_follows_its_definition(samples, train, tmp_path):
-    training = train(replace(SMALL_QUICK, mask_loss=False), samples)
+    training = train(replace(SMALL_QUICK, mask_loss=False, least_steps=QUICK.least_steps), samples)
     scores = score(training.scorer, samples)
     card = save_bundle(training, scores, tmp_path / "bundle")
     found = evidence_outside(card, scores.similarity, scores.outside)

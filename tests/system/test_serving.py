@@ -5,7 +5,11 @@ import pytest
 
 from tests.running import Commands, Server, descendants, is_running, wait_for
 
-ENDLESS = {"dataset": "drawn", "classes": ["mel", "nv"], "settings": {"main.epochs": 1000}}
+ENDLESS = {
+    "dataset": "drawn",
+    "classes": ["mel", "nv"],
+    "settings": {"main.epochs": 1000, "least_steps": 2},
+}
 
 
 def past_epoch(server, job_id, epoch):
