@@ -89,7 +89,10 @@ def test_no_weights_and_no_network_says_what_to_do(trained, tmp_path):
 
 def test_ctrl_c_cancels_the_training(trained):
     with trained.start(
-        "train", "drawn", "--set", "main.epochs=1000", stderr=subprocess.PIPE
+        *("train", "drawn", "--set", "main.epochs=1000"),
+        stderr=subprocess.PIPE,
+        # A suite started in the background hands down an ignored SIGINT.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
         next(line for line in process.stderr if "epoch" in line)
         process.send_signal(signal.SIGINT)
