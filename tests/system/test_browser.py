@@ -59,25 +59,32 @@ def page(chromium_path):
         assert problems == []
 
 
+def ready(locator):
+    """An element, once its page's scripts are there to hear it being used."""
+    expect(locator).to_be_visible()
+    locator.page.wait_for_load_state()
+    return locator
+
+
 def click(page, name, role="button"):
-    page.get_by_role(role, name=name).first.click()
+    ready(page.get_by_role(role, name=name).first).click()
 
 
 def import_zip(page, subset):
     click(page, "Import images", "link")
-    page.locator("[type=file]").set_input_files(subset)
+    ready(page.locator("[type=file]")).set_input_files(subset)
     click(page, "Upload and check")
     expect(page.get_by_text("Found 72 images, 72 with a mask")).to_be_visible()
     expect(page.get_by_role("row", name="broken.jpg")).to_contain_text("not an image")
     click(page, "Import 72 images")
     expect(page.get_by_role("heading", name="moles", exact=True)).to_be_visible()
-    page.get_by_label("Split").select_option("test")
+    ready(page.get_by_label("Split")).select_option("test")
     expect(page.locator(".gallery img")).to_have_count(12)
 
 
 def train(page):
     click(page, "Train on this data set", "link")
-    page.get_by_label("nevus").uncheck()
+    ready(page.get_by_label("nevus")).uncheck()
     expect(page.get_by_role("alert")).to_contain_text("at least two classes")
     page.get_by_label("nevus").check()
     page.get_by_text("Advanced").click()
@@ -140,9 +147,9 @@ def test_import_train_review_retrain_and_explain(page, subset, real_data, tmp_pa
         review(page)
 
         click(page, "Results", "link")
-        page.get_by_role("combobox", name="Labelled").select_option("mel")
+        ready(page.get_by_role("combobox", name="Labelled")).select_option("mel")
         expect(page.locator(".gallery a")).to_have_count(6)
-        page.locator(".gallery a").first.click()
+        ready(page.locator(".gallery a").first).click()
         check_explanation(page)
 
         new = (real_data / "isic2017/images/ISIC_0000002.jpg").read_bytes()
