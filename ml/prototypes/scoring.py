@@ -26,11 +26,12 @@ class Scorer:
     def embed(self, images: Sequence[File]) -> Tensor:
         """(B, L, D), each image exactly as it would come out alone."""
         compute = self.inputs.compute
-        features = self.inputs.load(images).to(compute.device)
-        if not self.inputs.encoder.frozen:
+        cells = []
+        for alone in self.inputs.load(images).to(compute.device).split(1):
             with compute.autocast():
-                features = torch.cat([self.network.backbone(each) for each in features.split(1)])
-        return self.network.embed(features.float())
+                features = self.network.backbone(alone)
+            cells.append(self.network.embed(features.float()))
+        return torch.cat(cells)
 
     @torch.no_grad()
     def embed_roughly(self, samples: Sequence[Sample]) -> Iterator[Tensor]:
