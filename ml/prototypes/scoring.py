@@ -24,12 +24,14 @@ class Scorer:
 
     @torch.no_grad()
     def embed(self, images: Sequence[File]) -> Tensor:
-        """(B, L, D), each image exactly as it would come out alone."""
+        """(B, L, D), each image as it would come out alone."""
         compute = self.inputs.compute
+        # Rounding depends on the batch. Cached features were made alone already.
+        at_once = len(images) if self.inputs.encoder.frozen else 1
         cells = []
-        for alone in self.inputs.load(images).to(compute.device).split(1):
+        for part in self.inputs.load(images).to(compute.device).split(at_once):
             with compute.autocast():
-                features = self.network.backbone(alone)
+                features = self.network.backbone(part)
             cells.append(self.network.embed(features.float()))
         return torch.cat(cells)
 

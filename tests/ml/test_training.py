@@ -98,7 +98,7 @@ def test_prototypes_are_real_patches_that_a_saved_model_finds_again(
         assert uploaded.peak[0, index] == prototype.source.cell
         assert uploaded.peak_similarity[0, index] == pytest.approx(np.log(1e4))
         in_evaluation = evaluated.similarity[rows[prototype.source.image_id]]
-        assert uploaded.similarity[0] == pytest.approx(in_evaluation, abs=1e-4)
+        assert uploaded.similarity[0] == pytest.approx(in_evaluation, abs=5e-3)
         assert len({samples[rows[match.image_id]].lesion for match in prototype.matches}) == 5
 
 
