@@ -12,9 +12,12 @@ import app.datasets.pages
 import app.explanations.api
 import app.explanations.pages
 import app.feedback.api
+import app.feedback.pages
 import app.jobs.api
 import app.jobs.pages
 import app.operations.api
+import app.practice.api
+import app.practice.pages
 import app.review.api
 import app.review.pages
 import app.runs.api
@@ -36,14 +39,17 @@ API_ROUTERS: list[APIRouter] = [
     app.runs.api.router,
     app.explanations.api.router,
     app.review.api.router,
+    app.practice.api.router,
 ]
 PAGE_ROUTERS: list[APIRouter] = [
     app.accounts.pages.router,
     app.jobs.pages.router,
     app.datasets.pages.router,
+    app.feedback.pages.router,
     app.runs.pages.router,
     app.explanations.pages.router,
     app.review.pages.router,
+    app.practice.pages.router,
 ]
 
 

@@ -35,4 +35,14 @@ def count(number: int, noun: str, plural: str = "") -> str:
 
 def validation_errors(errors: Iterable[Mapping[str, Any]]) -> str:
     """pydantic's errors as sentences, each naming its field."""
-    return " ".join(f"{'.'.join(map(str, each['loc']))}: {each['msg']}." for each in errors)
+    return " ".join(
+        f"{'.'.join(map(str, each['loc'])) or 'As a whole'}: "
+        f"{each['msg'].removeprefix('Value error, ')}."
+        for each in errors
+    )
+
+
+def makers(made_by: Iterable[str]) -> str:
+    """Who decided a valid set's examples."""
+    titles = {"people": "people", "rule": "a rule that reads masks"}
+    return " and ".join(titles[each] for each in made_by) or "an unknown source"

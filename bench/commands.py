@@ -4,6 +4,7 @@ import argparse
 import contextlib
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -11,6 +12,7 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import mean
 from typing import Any
 
 DATA = Path(os.environ.get("PROTOLOUPE_TEST_DATA", Path(__file__).parents[2] / "shared/data"))
@@ -44,6 +46,24 @@ class Installation:
             peak_bytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
             return Result(json.load(stream), seconds, peak_bytes / 1e9)
 
+    def reviewed(self, run: int, dataset: str, options: list[str], wrong: float = 0) -> int:
+        """The run that two rounds of 50 decisions by the rule lead to."""
+        for _ in range(2):
+            review = self.run("review", run, "--by-masks", "--decisions=50", f"--wrong={wrong}")
+            valid_set = f"--valid-set={review.report['valid_set']}"
+            run = self.run("train", dataset, *options, valid_set).report["run"]
+        return run
+
+    @contextlib.contextmanager
+    def copy(self) -> Iterator[Installation]:
+        """With the same images and cache, so that no trial inherits another's decisions."""
+        with installation(None) as other:
+            shutil.copy(self.home / "protoloupe.sqlite3", other.home)
+            for shared in ("files", "cache", "surveys"):
+                (self.home / shared).mkdir(exist_ok=True)
+                (other.home / shared).symlink_to((self.home / shared).resolve())
+            yield other
+
 
 def options(description: str | None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)
@@ -63,6 +83,10 @@ def training_options(chosen: argparse.Namespace) -> list[str]:
 def installation(home: Path | None) -> Iterator[Installation]:
     with tempfile.TemporaryDirectory(prefix="protoloupe-bench-") as folder:
         yield Installation(home or Path(folder))
+
+
+def over_seeds(values: list[float]) -> str:
+    return f"{mean(values):.4g} ({', '.join(f'{value:.4g}' for value in values)})"
 
 
 def plain_seconds_per_image() -> float:

@@ -1,25 +1,11 @@
-"""Marks to paint beside a lesion. Sizes are in pixels of the 224×224 that a network sees."""
+"""The marks of the sticker test. Sizes are in pixels of the 224×224 that a network sees."""
 
 import random
-from collections.abc import Callable
 
 import numpy as np
 from PIL import Image, ImageDraw
-from scipy.ndimage import distance_transform_edt
 
-SIDE = 224
-DISC_RADIUS = 20
-MARGIN = 2
-
-
-def _disc(clearance: np.ndarray, chance: random.Random, nearest: int, farthest: int) -> Image.Image:
-    """A disc whose gap to the lesion is in the given range, or else as near to it as may be."""
-    inner = clearance[DISC_RADIUS:-DISC_RADIUS, DISC_RADIUS:-DISC_RADIUS] - DISC_RADIUS
-    miss = np.abs(inner - inner.clip(nearest, farthest))
-    row, column = chance.choice(np.argwhere(miss == miss.min()).tolist())
-    shape = Image.new("L", (SIDE, SIDE))
-    ImageDraw.Draw(shape).circle((column + DISC_RADIUS, row + DISC_RADIUS), DISC_RADIUS, fill=255)
-    return shape
+from ml.marks import MARGIN, SIDE, STICKER, Mark, disc
 
 
 def _ruler(_: np.ndarray, chance: random.Random) -> Image.Image:
@@ -38,18 +24,9 @@ def _corners(_: np.ndarray, chance: random.Random) -> Image.Image:
     return shape
 
 
-MARKS: dict[str, tuple[Callable[[np.ndarray, random.Random], Image.Image], str]] = {
-    "sticker": (lambda clearance, chance: _disc(clearance, chance, 10, SIDE), "#1e50dc"),
-    "close-sticker": (lambda clearance, chance: _disc(clearance, chance, MARGIN, 6), "#28b450"),
-    "ruler": (_ruler, "#141414"),
-    "dark-corners": (_corners, "#050505"),
+MARKS = {
+    "sticker": STICKER,
+    "close-sticker": Mark(lambda clearance, chance: disc(clearance, chance, MARGIN, 6), "#28b450"),
+    "ruler": Mark(_ruler, "#141414"),
+    "dark-corners": Mark(_corners, "#050505"),
 }
-
-
-def paint(mark: str, image: Image.Image, mask: Image.Image, chance: random.Random) -> Image.Image:
-    """The image with the mark on it, cut back wherever it would cover the lesion."""
-    draw, colour = MARKS[mark]
-    clearance = distance_transform_edt(np.asarray(mask.convert("L").resize((SIDE, SIDE))) < 128)
-    shape = Image.fromarray(np.asarray(draw(clearance, chance)) * (clearance > MARGIN))
-    coverage = shape.resize(image.size, Image.Resampling.BILINEAR)
-    return Image.composite(Image.new("RGB", image.size, colour), image, coverage)

@@ -1,7 +1,6 @@
 """Speed and accuracy on melanoma against nevus in HAM10000, beside the plain epoch."""
 
 import csv
-from statistics import mean
 
 from bench import commands
 from bench.commands import DATA, Installation
@@ -60,8 +59,7 @@ def main() -> None:
             f"{run.seconds / plain_epoch:.3f} plain epochs, {run.peak_gb:.2f} GB"
         )
     for name in figures[0]:
-        values = [each[name] for each in figures]
-        print(f"{name}: {mean(values):.4g} ({', '.join(f'{value:.4g}' for value in values)})")
+        print(f"{name}: {commands.over_seeds([each[name] for each in figures])}")
 
 
 if __name__ == "__main__":

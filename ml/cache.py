@@ -21,13 +21,20 @@ class Cache:
     def __contains__(self, key: object) -> bool:
         return self._path(key).exists()
 
-    def get(self, key: object) -> bytes | None:
+    def use(self, key: object) -> Path | None:
+        """The entry's file, if there is one."""
         path = self._path(key)
         try:
             os.utime(path)  # `prune` goes by last use, and many disks record no access times.
-            return path.read_bytes()
         except FileNotFoundError:
             return None
+        return path
+
+    def get(self, key: object) -> bytes | None:
+        with contextlib.suppress(FileNotFoundError):
+            if path := self.use(key):
+                return path.read_bytes()
+        return None
 
     def put(self, key: object, content: bytes) -> None:
         write_whole(self._path(key), content)

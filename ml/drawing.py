@@ -7,14 +7,16 @@ from collections.abc import Iterable
 
 import cmap
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
-from PIL import Image, ImageChops, ImageDraw, ImageFilter
+from PIL import Image, ImageDraw
 
 from ml.grid import Box
 from ml.metrics import Floats
 
 OUTLINE_COLOUR = (64, 255, 170)
 HEAT_OPACITY = 0.6
+VEIL_OPACITY, HATCH_PIXELS = 0.55, 10
 
 
 def scaled(image: Image.Image, long_side: int) -> Image.Image:
@@ -48,9 +50,9 @@ def with_boxes(image: Image.Image, boxes: Iterable[Box], width: int) -> Image.Im
 
 def with_outline(image: Image.Image, mask: NDArray[np.bool_]) -> Image.Image:
     smooth = Image.fromarray(mask).convert("L").resize(image.size, Image.Resampling.BILINEAR)
-    edge = ImageChops.difference(
-        smooth.filter(ImageFilter.MaxFilter(3)), smooth.filter(ImageFilter.MinFilter(3))
-    )
+    # The nine shifts of the mask by a pixel. Pillow's rank filters take ten times as long.
+    shifts = sliding_window_view(np.pad(np.asarray(smooth), 1, mode="edge"), smooth.size[::-1])
+    edge = Image.fromarray(np.ptp(shifts, axis=(0, 1)))
     return Image.composite(Image.new("RGB", image.size, OUTLINE_COLOUR), image, edge)
 
 
@@ -67,6 +69,15 @@ def with_heat(image: Image.Image, similarity: Floats, scale: tuple[float, float]
     levels = cells.resize(image.size, Image.Resampling.BILINEAR)
     colours = Image.fromarray(_palette()[np.asarray(levels)])
     return Image.composite(colours, image, levels.point(lambda level: level * HEAT_OPACITY))
+
+
+def with_veil(image: Image.Image, veiled: NDArray[np.bool_]) -> Image.Image:
+    """Grey out and hatch the cells (cells,) that are `veiled`."""
+    side = math.isqrt(len(veiled))
+    region = Image.fromarray(veiled.reshape(side, side)).resize(image.size).convert("L")
+    stripes = np.indices((image.height, image.width)).sum(axis=0) % HATCH_PIXELS < 2
+    hatching = Image.fromarray(np.where(stripes, 210, 70).astype(np.uint8)).convert("RGB")
+    return Image.composite(hatching, image, region.point(lambda level: level * VEIL_OPACITY))
 
 
 def as_jpeg(image: Image.Image) -> bytes:

@@ -22,6 +22,14 @@ def same_patch(first: Box, second: Box) -> bool:
     return holds(first, centre(second)) or holds(second, centre(first))
 
 
+def surroundings(box: Box, times: float = 4) -> Box:
+    """A box so many times as wide and high around this one, moved or cut to fit the image."""
+    x, y = centre(box)
+    width, height = (min(times * (box[at + 2] - box[at]), 1) for at in (0, 1))
+    left, top = min(max(x - width / 2, 0), 1 - width), min(max(y - height / 2, 0), 1 - height)
+    return left, top, left + width, top + height
+
+
 @dataclass(frozen=True)
 class Grid:
     """A square feature map whose cells are numbered row by row."""
@@ -43,7 +51,13 @@ class Grid:
         return row * self.side + column
 
     def cells_of_patch(self, box: Box) -> list[int]:
-        return [cell for cell in range(self.cells) if same_patch(box, self.box(cell))]
+        left, top, right, bottom = (min(int(edge * self.side), self.side - 1) for edge in box)
+        touched = (
+            row * self.side + column
+            for row in range(top, bottom + 1)
+            for column in range(left, right + 1)
+        )
+        return [cell for cell in touched if same_patch(box, self.box(cell))]
 
     def window(self, cell: int) -> Box:
         """What a cell is pictured as: its window, or without windows the cells around it."""
@@ -54,6 +68,11 @@ class Grid:
             span = self.window_side
             row, column = (at - at % span for at in divmod(cell, self.side))
         return self._square(row, column, span)
+
+    def window_numbers(self) -> list[int]:
+        """For each cell, a number that it shares with the cells pictured by the same window."""
+        numbers: dict[Box, int] = {}
+        return [numbers.setdefault(self.window(cell), len(numbers)) for cell in range(self.cells)]
 
     def _square(self, row: int, column: int, span: int) -> Box:
         side = self.side

@@ -1,6 +1,7 @@
 """From files to the tensors that a network is fed, by way of the cache."""
 
 import functools
+import math
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 
 # Raise this when the same file and settings would give other numbers.
 _CACHE_VERSION = 1
+_HELD_BYTES = 1_450_000_000
 
 
 def make_backbone(encoder: Encoder, *, pretrained: bool = True) -> "Backbone":
@@ -31,11 +33,19 @@ def make_backbone(encoder: Encoder, *, pretrained: bool = True) -> "Backbone":
     return Backbone(encoder, pretrained=pretrained)
 
 
+@functools.lru_cache(maxsize=2)
+def _frozen_backbone(encoder: Encoder, compute: Compute) -> "Backbone":
+    backbone = make_backbone(encoder).eval().requires_grad_(False)
+    backbone.body.to(compute.dtype)
+    return backbone.to(compute.device)
+
+
 class Inputs:
     """Features (L, C) for each image if the backbone is frozen, else its pixels (H, W, 3)."""
 
     def __init__(self, encoder: Encoder, compute: Compute, cache: Cache | None = None) -> None:
         self.encoder, self.compute, self._cache = encoder, compute, cache
+        self._held: dict[str, Tensor] = {}
         if encoder.frozen:
             self._kind: object = ("features", encoder, str(compute.dtype), compute.device.type)
             self._shape: tuple[int, ...] = (encoder.grid.cells, encoder.channels)
@@ -44,11 +54,9 @@ class Inputs:
             self._kind = ("pixels", encoder.pixels)
             self._shape, self._dtype = (encoder.pixels, encoder.pixels, 3), torch.uint8
 
-    @functools.cached_property
+    @property
     def backbone(self) -> "Backbone":
-        backbone = make_backbone(self.encoder).eval().requires_grad_(False)
-        backbone.body.to(self.compute.dtype)
-        return backbone.to(self.compute.device)
+        return _frozen_backbone(self.encoder, self.compute)
 
     def prepare(self, samples: Sequence[Sample], report: Report) -> None:
         """Fill the cache, with one image on each core at a time."""
@@ -81,14 +89,34 @@ class Inputs:
         finally:
             torch.set_num_threads(threads)
 
+    def hold(self, samples: Sequence[Sample]) -> None:
+        """Keep as many as fit at hand, since training comes back to them many times."""
+        if not (self._cache and self.encoder.frozen):
+            return
+        device, count = self.compute.device, math.prod(self._shape)
+        room = torch.cuda.mem_get_info(device)[0] // 4 if device.type == "cuda" else _HELD_BYTES
+        for sample in samples[: room // (count * self._dtype.itemsize)]:
+            key = self._key(self._kind, sample.image)
+            if path := self._cache.use(key):
+                # Mapped, because touching a gigabyte of fresh memory can take seconds.
+                mapped = torch.from_file(str(path), size=count, dtype=self._dtype)
+                self._held[sample.image.digest] = mapped.view(self._shape).to(device)
+
     def load(self, images: Sequence[File], cells: list[int] | None = None) -> Tensor:
-        """A batch, on the CPU. Of features, `cells` takes only those."""
+        """A batch, on the device. Of features, `cells` takes only those."""
+        device = self.compute.device
         shape = self._shape if cells is None else (len(cells), self._shape[1])
-        batch = torch.empty(len(images), *shape, dtype=self._dtype)
-        raw = batch.view(torch.uint8).numpy()
-        for row, image in enumerate(images):
-            stored = np.frombuffer(self._image(image), np.uint8).reshape(*self._shape[:-1], -1)
-            raw[row] = stored if cells is None else stored[cells]
+        batch = torch.empty(len(images), *shape, dtype=self._dtype, device=device)
+        wanted = None if cells is None else torch.tensor(cells, device=device)
+        for row, image in zip(batch, images, strict=True):
+            whole = self._held.get(image.digest)
+            if whole is None:
+                content = bytearray(self._image(image))
+                whole = torch.frombuffer(content, dtype=self._dtype).view(self._shape).to(device)
+            if wanted is None:
+                row.copy_(whole)
+            else:
+                torch.index_select(whole, 0, wanted, out=row)
         return batch
 
     def lesion_shares(self, samples: Sequence[Sample]) -> Tensor:

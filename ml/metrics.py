@@ -21,40 +21,66 @@ class Metrics:
     evidence_outside: float | None
 
 
-def auc(is_positive: NDArray[np.bool_], scores: Floats) -> float | None:
-    """The chance that a positive outscores a negative, with ties counted as half."""
-    positives, negatives = scores[is_positive], np.sort(scores[~is_positive])
-    if not len(positives) or not len(negatives):
-        return None
-    beaten = negatives.searchsorted(positives, "left") + negatives.searchsorted(positives, "right")
-    return float(beaten.mean() / 2 / len(negatives))
+def auc(is_positive: NDArray[np.bool_], scores: Floats, counts: Floats) -> Floats:
+    """The chance that a positive outscores a negative, with ties counted as half.
+
+    One for each row of `counts` (R, N), which says how often each image counts.
+    """
+    negatives = np.flatnonzero(~is_positive)
+    negatives = negatives[scores[negatives].argsort()]
+    below = np.pad(counts[:, negatives].cumsum(axis=1), ((0, 0), (1, 0)))
+    ranked, positives = scores[negatives], scores[is_positive]
+    beaten = below[:, ranked.searchsorted(positives, "left")]
+    beaten += below[:, ranked.searchsorted(positives, "right")]
+    with np.errstate(invalid="ignore"):
+        return mean_of_known(beaten / 2 / below[:, -1:], counts[:, is_positive])
+
+
+def figures(
+    labels: Integers, points: Floats, outside: Floats | None, counts: Floats
+) -> dict[str, Floats]:
+    """The main figures (R,) for `points` (N, classes). AUC is each class against the rest."""
+    right = (points.argmax(axis=1) == labels).astype(float)
+    recalls, aucs = [], []
+    for index, own in enumerate(points.T):
+        members = labels == index
+        recalls.append(mean_of_known(right[members], counts[:, members]))
+        # Log odds rank as probabilities do, and do not round sure predictions into ties.
+        log_odds = own - np.logaddexp.reduce(np.delete(points, index, 1), 1)
+        aucs.append(auc(members, log_odds, counts))
+    if outside is None:
+        outside = np.full(len(labels), np.nan)
+    return {
+        "balanced_accuracy": mean_of_known(np.transpose(recalls)),
+        "auc": mean_of_known(np.transpose(aucs)),
+        "evidence_outside": mean_of_known(outside, counts),
+    }
 
 
 def measure(
     classes: Sequence[str], labels: Integers, points: Floats, outside: Floats | None = None
 ) -> Metrics:
-    """Score `points` (images, classes). AUC is each class against the rest, averaged."""
-    count = len(classes)
-    confusion = np.zeros((count, count), dtype=int)
+    confusion = np.zeros((len(classes), len(classes)), dtype=int)
     np.add.at(confusion, (labels, points.argmax(axis=1)), 1)
     recall = {
         name: float(row[index] / row.sum()) if row.any() else None
         for index, (name, row) in enumerate(zip(classes, confusion, strict=True))
     }
-    # Log odds rank as probabilities do, and do not round sure predictions into ties.
-    aucs = [
-        auc(labels == index, points[:, index] - np.logaddexp.reduce(np.delete(points, index, 1), 1))
-        for index in range(count)
-    ]
+    once = figures(labels, points, outside, np.ones((1, len(labels))))
+    known = {name: float(value) for name, (value,) in once.items() if not np.isnan(value)}
     return Metrics(
         images=len(labels),
-        balanced_accuracy=float(np.mean([rate for rate in recall.values() if rate is not None])),
-        auc=_mean_of_known(np.array(aucs, dtype=float)),
+        balanced_accuracy=known["balanced_accuracy"],
+        auc=known.get("auc"),
         recall=recall,
         confusion=confusion.tolist(),
-        evidence_outside=None if outside is None else _mean_of_known(outside),
+        evidence_outside=known.get("evidence_outside"),
     )
 
 
-def _mean_of_known(values: Floats) -> float | None:
-    return None if np.isnan(values).all() else float(np.nanmean(values))
+def mean_of_known(values: Floats, counts: Floats | float = 1) -> Floats:
+    """Along the last axis, leaving out NaN. NaN where nothing is left."""
+    weights = counts * ~np.isnan(values)
+    with np.errstate(invalid="ignore"):
+        means: Floats = (weights * np.nan_to_num(values)).sum(-1) / weights.sum(-1)
+    return means

@@ -28,3 +28,6 @@ class Sample:
     """Equal for images of one lesion."""
     kept: tuple[Box, ...] = ()
     discarded: tuple[Box, ...] = ()
+    """For any reason. None of them may become a prototype."""
+    not_lesion: tuple[Box, ...] = ()
+    """Those of the discarded that the model should learn to ignore."""

@@ -1,6 +1,6 @@
 """The settings that every kind of network shares, as typed data."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from ml.errors import InputError
@@ -58,6 +58,10 @@ class Encoder:
     @property
     def architecture(self) -> Architecture:
         return BACKBONES[self.backbone]
+
+    @property
+    def held_still(self) -> "Encoder":
+        return replace(self, frozen=True)
 
     @property
     def grid(self) -> Grid:

@@ -7,16 +7,16 @@ import sys
 
 from app.home import Home
 from app.jobs import processes
+from app.jobs.broker import poll_promptly
 from app.jobs.models import Queue
 from app.settings import Settings
-from worker.tasks import make_celery, preload
+from worker.tasks import make_celery
 
 queue = Queue(sys.argv[1])
 if "--end-with-parent" in sys.argv:
     processes.when_parent_ends(lambda: os.kill(os.getpid(), signal.SIGTERM))
-if queue is Queue.INTERACTIVE:
-    preload()
-make_celery(Home(Settings())).worker_main(
+poll_promptly(queue)
+make_celery(Home(Settings()), queue).worker_main(
     [
         "--quiet",
         "worker",

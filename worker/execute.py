@@ -1,4 +1,7 @@
-"""One attempt at one job: `python -P -m worker.execute JOB ATTEMPT`."""
+"""One attempt at one job: `python -P -m worker.execute [--ahead]`.
+
+It reads "JOB ATTEMPT" from its input. With --ahead, it imports PyTorch while it waits.
+"""
 
 import errno
 import gc
@@ -13,11 +16,14 @@ from app.home import Home
 from app.jobs import processes
 from app.jobs.attempts import Attempt, AttemptOverError
 from app.jobs.models import Job
+from app.practice.service import PRACTICE_JOB
+from app.review.similar import DESCRIBE_JOB
+from app.review.what_if import PREPARE_JOB, PREVIEW_JOB, SAVE_JOB
 from app.runs.evaluations import EVALUATE_JOB
 from app.runs.service import TRAIN_JOB
 from app.settings import Settings
 from ml.errors import InputError
-lazy from worker import evaluating, importing, looking, training
+lazy from worker import evaluating, importing, looking, practising, training, what_if
 
 BACKGROUND_NICENESS = 10
 # Importing torch makes millions of objects that live for good, and collecting among them is slow.
@@ -37,17 +43,21 @@ def perform(attempt: Attempt) -> None:
 
 def _work_for(kind: str) -> Callable[[Attempt], None]:
     # The modules are lazy, so a job imports only its own libraries.
-    if kind == PLAN_JOB:
-        return importing.plan
-    if kind == APPLY_JOB:
-        return importing.apply
-    if kind == TRAIN_JOB:
-        return training.train
-    if kind == EVALUATE_JOB:
-        return evaluating.evaluate
-    if kind == LOOK_JOB:
-        return looking.look
-    raise InputError(f"This worker knows no job of the kind “{kind}”. Is it an older version?")
+    work: dict[str, Callable[[], Callable[[Attempt], None]]] = {
+        PLAN_JOB: lambda: importing.plan,
+        APPLY_JOB: lambda: importing.apply,
+        TRAIN_JOB: lambda: training.train,
+        EVALUATE_JOB: lambda: evaluating.evaluate,
+        LOOK_JOB: lambda: looking.look,
+        DESCRIBE_JOB: lambda: looking.describe,
+        PREPARE_JOB: lambda: what_if.prepare,
+        PREVIEW_JOB: lambda: what_if.preview,
+        SAVE_JOB: lambda: what_if.save,
+        PRACTICE_JOB: lambda: practising.paint,
+    }
+    if kind not in work:
+        raise InputError(f"This worker knows no job of the kind “{kind}”. Is it an older version?")
+    return work[kind]()
 
 
 def _advice(error: Exception) -> str:
@@ -65,13 +75,20 @@ def _advice(error: Exception) -> str:
     )
 
 
-def main(job_id: int, number: int) -> None:
+def main(*, ahead: bool) -> None:
     gc.set_threshold(YOUNG_OBJECTS)
+    if ahead:
+        os.nice(BACKGROUND_NICENESS)
+        training.import_libraries()
+    order = os.read(sys.stdin.fileno(), 64)
+    if not order:
+        os._exit(0)  # The parent has ended.
+    job_id, number = map(int, order.split())
     processes.when_parent_ends(lambda: os._exit(1))
     home = Home(Settings())
     with home.read() as session:
         job = session.get_one(Job, job_id)
-    if not job.foreground:
+    if not (job.foreground or ahead):
         os.nice(BACKGROUND_NICENESS)
     attempt = Attempt(home, job.id, number, job.kind, job.payload)
     attempt.report("Starting", 0)
@@ -79,4 +96,4 @@ def main(job_id: int, number: int) -> None:
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    main(ahead="--ahead" in sys.argv)

@@ -1,33 +1,59 @@
 """Celery's one task: work through a queue's jobs, as the database lists them."""
 
+import gc
+import importlib
+from collections.abc import Callable
+
 from celery import Celery
 from celery.worker import state
 
 from app.home import Home
-from app.jobs.attempts import claim_next
+from app.jobs.attempts import Attempt, claim_next
 from app.jobs.broker import WAKE_TASK, Broker
 from app.jobs.models import Queue
-from app.jobs.supervisor import supervise
+from app.jobs.supervisor import start_child, supervise
+from app.review.what_if import SAVE_JOB
+from app.runs.evaluations import EVALUATE_JOB
+from app.runs.service import TRAIN_JOB
 from worker.execute import perform
-lazy from worker import looking
+lazy from worker import training
+
+NEED_TORCH = (TRAIN_JOB, EVALUATE_JOB, SAVE_JOB)
 
 
-def make_celery(home: Home) -> Celery:
-    def wake(queue: str) -> None:
-        while not _is_stopping() and (attempt := claim_next(home, Queue(queue))):
-            if queue == Queue.INTERACTIVE:
-                perform(attempt)  # In this process, where recent models stay loaded.
-            else:
-                supervise(attempt, _is_stopping)
+def make_celery(home: Home, queue: Queue) -> Celery:
+    """The slow imports are paid for here, before a person is waiting on them."""
+    perform_attempt = _in_this_process() if queue is Queue.INTERACTIVE else _InChildren(home)
+
+    def wake() -> None:
+        while not _is_stopping() and (attempt := claim_next(home, queue)):
+            perform_attempt(attempt)
 
     celery = Broker(home).celery
     celery.task(name=WAKE_TASK)(wake)
     return celery
 
 
-def preload() -> None:
-    """Pay for the slow imports before a person is waiting on them."""
-    looking.import_libraries()
+def _in_this_process() -> Callable[[Attempt], None]:
+    """Where recent models stay loaded."""
+    importlib.import_module("ml.backbones")
+    training.import_libraries()
+    gc.freeze()  # Or a full collection would now and then add a second to an answer.
+    return perform
+
+
+class _InChildren:
+    def __init__(self, home: Home) -> None:
+        self._spare = start_child(home, "--ahead")
+
+    def __call__(self, attempt: Attempt) -> None:
+        if attempt.kind not in NEED_TORCH:
+            supervise(attempt, _is_stopping)
+            return
+        is_alive = self._spare.poll() is None
+        supervise(attempt, _is_stopping, child=self._spare if is_alive else None)
+        if not _is_stopping():
+            self._spare = start_child(attempt.home, "--ahead")
 
 
 def _is_stopping() -> bool:

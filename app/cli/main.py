@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 from typer import Argument, Option, Typer
 
 from ml.errors import InputError
-lazy from app.cli import data, models, serving
+lazy from app.cli import data, models, reviewing, serving
 
 cli = Typer(
     help="Make a skin-lesion classifier look at the right things. A research tool, not a medical "
@@ -19,6 +19,8 @@ cli = Typer(
 )
 user = Typer(help="Manage access.", no_args_is_help=True)
 cli.add_typer(user, name="user")
+valid_set_commands = Typer(help="List, export and import valid sets.", no_args_is_help=True)
+cli.add_typer(valid_set_commands, name="valid-set")
 
 AsJson = Annotated[bool, Option("--json", help="Print one JSON document.")]
 RunId = Annotated[int, Argument(metavar="RUN", help="The run's number.")]
@@ -74,7 +76,7 @@ def train(
     backbone: Annotated[str | None, Option(help="dinov2 or resnet18.")] = None,
     mask_loss: Annotated[bool, Option(help="Keep the evidence inside lesion masks.")] = True,
     valid_set: Annotated[
-        int | None, Option(help="The number of a valid set to learn from.")
+        str | None, Option(help="A valid set's number, or “mine” for your decisions so far.")
     ] = None,
     seed: Annotated[int, Option(min=0, max=2**32 - 1)] = 0,
     changes: Annotated[
@@ -84,6 +86,8 @@ def train(
     as_json: AsJson = False,
 ) -> None:
     """Train a prototype network."""
+    if valid_set not in (None, "mine") and not str(valid_set).isdecimal():
+        raise InputError(f"--valid-set takes a number or “mine”, and not “{valid_set}”.")
     choices: dict[str, object] = {
         "dataset": dataset,
         "classes": None
@@ -127,6 +131,50 @@ def explain(
 ) -> None:
     """Say what a run makes of images, and why."""
     models.explain(run, images, as_json=as_json)
+
+
+@cli.command()
+def review(
+    run: RunId,
+    by_masks: Annotated[bool, Option("--by-masks", help="Let the masks decide.")] = False,
+    decisions: Annotated[int, Option(min=1, max=2000, help="How many to make.")] = 50,
+    wrong: Annotated[float, Option(min=0, max=1, help="The share to get wrong on purpose.")] = 0,
+    with_mine: Annotated[
+        bool, Option("--with-mine", help="Put your own decisions in the valid set too.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """For experiments: keep the queue's next patches if in the lesion, and else discard them."""
+    if not by_masks:
+        raise InputError(
+            f"Add --by-masks to let a rule decide. To decide yourself, run `protoloupe serve` "
+            f"and open the Review tab of run {run}."
+        )
+    reviewing.review(run, decisions, wrong, with_mine=with_mine, as_json=as_json)
+
+
+@valid_set_commands.command("list")
+def list_valid_sets(dataset: DatasetName, as_json: AsJson = False) -> None:
+    """List a data set's valid sets."""
+    reviewing.list_valid_sets(dataset, as_json=as_json)
+
+
+@valid_set_commands.command("export")
+def export_valid_set(
+    valid_set: Annotated[int, Argument(help="The valid set's number.")], _as_json: AsJson = False
+) -> None:
+    """Print a valid set as JSON."""
+    reviewing.export_valid_set(valid_set)
+
+
+@valid_set_commands.command("import")
+def import_valid_set(
+    dataset: DatasetName,
+    file: Annotated[Path, Argument(help="An exported valid set.")],
+    as_json: AsJson = False,
+) -> None:
+    """Read a valid set that was made on the same images elsewhere."""
+    reviewing.import_valid_set(dataset, file, as_json=as_json)
 
 
 def _key_and_value(change: str) -> tuple[str, str]:

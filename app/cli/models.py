@@ -7,6 +7,7 @@ from app.datasets import service as datasets
 from app.explanations import findings
 from app.explanations import service as explanations
 from app.explanations.service import ExplanationInfo
+from app.jobs import service as jobs
 from app.jobs.attempts import claim
 from app.operations.housekeeping import tidy
 from app.runs import evaluations, prototypes
@@ -104,7 +105,7 @@ def explain(run_id: int, paths: list[Path], *, as_json: bool) -> None:
             files.append(File(path.resolve(), explanations.checked_digest(str(path), stream)))
     if new := [file for file in files if findings.get(home, run, file.digest) is None]:
         with home.write() as session:
-            job = findings.add_job(home, session, run, new, patience=None)
+            job = jobs.add(session, findings.LOOK_JOB, findings.payload(home, run, new))
             attempt = claim(home, session, job, foreground=True)
         terminal.see_through(home, job.id, attempt)
 
@@ -119,6 +120,8 @@ def explain(run_id: int, paths: list[Path], *, as_json: bool) -> None:
         return
     for result in results:
         _print_explanation(result)
+    if run.dataset.practice:
+        terminal.say("This is a practice model: it learnt from images with a painted marker.")
     terminal.say("This is a research result, and no diagnosis.")
 
 

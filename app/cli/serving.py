@@ -9,6 +9,7 @@ import webbrowser
 from collections.abc import Callable, Iterator
 
 import filelock
+import threadpoolctl
 import uvicorn
 
 from app.accounts import service as accounts
@@ -40,6 +41,9 @@ def serve(host: str, port: int, *, browser: bool) -> None:
         listener = stack.enter_context(_listen(host, port))
         # uvicorn raises SIGTERM again once it has stopped, which would skip the clean-up below.
         signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+
+        # A review's matrices are small, and idle BLAS threads spin on the cores that pages need.
+        stack.enter_context(threadpoolctl.threadpool_limits(1))
 
         broker, workers = Broker(home), EmbeddedWorkers(home)
         broker.make_afresh()

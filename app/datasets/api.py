@@ -1,15 +1,15 @@
 import shutil
-from dataclasses import replace
 from typing import Annotated
 
 from fastapi import APIRouter, Form, Query, UploadFile
 
 from app.database import fetch
-from app.datasets import pictures, service
+from app.datasets import service
 from app.datasets.importing import service as imports
 from app.datasets.importing.service import ImportStatus
 from app.datasets.importing.sources import Source
 from app.datasets.models import Dataset, Import, Split
+from app.datasets.pictures import ImageView
 from app.datasets.service import DatasetInfo, ImageInfo, Page
 from app.jobs.models import Queue
 from app.web.dependencies import (
@@ -114,13 +114,10 @@ def list_images(
 def image_picture(
     dataset_id: int,
     image_id: int,
+    view: Annotated[ImageView, Query()],
     home: CurrentHome,
     session: Reader,
     _: Reviewer,
-    small: bool = False,
-    outline: bool = True,
 ) -> JpegResponse:
-    picture = pictures.of_image(
-        home, service.image_in(session, dataset_id, image_id), outline=outline
-    )
-    return picture_response(home, replace(picture, size=pictures.SMALL) if small else picture)
+    image = service.image_in(session, dataset_id, image_id)
+    return picture_response(home, view.of(home, image))

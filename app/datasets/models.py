@@ -21,6 +21,8 @@ class Dataset(Dated, Table):
 
     name: Mapped[str] = mapped_column(unique=True)
     user_id: Mapped[int] = mapped_column(ForeignKey("users.id"))
+    practice: Mapped[str | None]
+    """In a practice set, the class whose training images carry a painted marker."""
 
 
 class Label(Table):

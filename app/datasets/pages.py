@@ -7,12 +7,17 @@ from app.database import fetch
 from app.datasets import service
 from app.datasets.importing import service as imports
 from app.datasets.models import Dataset, Import, Split
+from app.feedback import valid_sets
 from app.runs import evaluations
 from app.runs import service as runs
 from app.web.dependencies import PageNumber, Reader, Researcher, Reviewer
 from app.web.rendering import page as render
+from ml.grid import Grid
 
 router = APIRouter()
+
+# For pointing at an image of a data set that has no model yet.
+_DEFAULT_GRID = Grid(16)
 
 
 @router.get("/")
@@ -60,6 +65,24 @@ def dataset_page(
         gallery=service.gallery(session, dataset, class_name, split or None, page),
         class_name=class_name,
         split=split,
+        valid_sets=valid_sets.of_dataset(session, dataset.id),
         runs=[runs.info(run) for run in its_runs],
         validation=evaluations.on_validation(session, its_runs),
+    )
+
+
+@router.get("/datasets/{dataset_id}/images/{image_id}")
+def image_page(
+    dataset_id: int, image_id: int, request: Request, session: Reader, _: Reviewer
+) -> Response:
+    image = service.image_in(session, dataset_id, image_id)
+    finished = (run for run in runs.all_runs(session, dataset_id) if run.finished)
+    run = next(map(runs.info, finished), None)
+    return render(
+        request,
+        "datasets/image.html",
+        dataset=session.get_one(Dataset, dataset_id),
+        image=service.image_info(image),
+        run=run,
+        grid=run.summary.grid if run else _DEFAULT_GRID,
     )

@@ -15,6 +15,8 @@ PAGE_SIZE = 48
 class DatasetInfo(BaseModel):
     id: int
     name: str
+    practice: str | None
+    """In a practice set, the class whose training images carry a painted marker."""
     images: int = 0
     masks: int = 0
     classes: dict[str, int] = {}
@@ -69,7 +71,10 @@ def find(session: Session, name_or_id: str | int) -> Dataset:
 
 
 def describe(session: Session, datasets: Sequence[Dataset]) -> list[DatasetInfo]:
-    infos = {dataset.id: DatasetInfo(id=dataset.id, name=dataset.name) for dataset in datasets}
+    infos = {
+        each.id: DatasetInfo(id=each.id, name=each.name, practice=each.practice)
+        for each in datasets
+    }
     counts = (
         select(Label, Image.split, func.count(), func.count(Image.mask_digest))
         .join(Image.label)

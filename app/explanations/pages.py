@@ -1,7 +1,7 @@
 from fastapi import APIRouter, Request, Response
 
 from app.database import fetch
-from app.datasets.models import Image
+from app.datasets.models import Image, Split
 from app.explanations import service
 from app.explanations.service import ExplanationInfo
 from app.explanations.story import Story
@@ -24,8 +24,8 @@ def evaluated_image(
 ) -> Response:
     evaluation, image = fetch(session, Evaluation, evaluation_id), fetch(session, Image, image_id)
     explanation = service.of_evaluated(home, evaluation, image)
-    picture = f"/api/v1/runs/{evaluation.run_id}/images/{image.id}/picture"
-    return _show(request, evaluation.run, explanation, picture, image.label.class_name)
+    address = f"/api/v1/runs/{evaluation.run_id}/images/{image.id}"
+    return _show(request, evaluation.run, explanation, address, image)
 
 
 @router.get("/uploads/{upload_id}")
@@ -39,18 +39,24 @@ def uploaded_image(
 ) -> Response:
     upload = service.own_upload(session, user, upload_id)
     explanation = service.of_upload(home, broker, upload.run, upload)
-    return _show(request, upload.run, explanation, f"/api/v1/uploads/{upload.id}/picture")
+    return _show(request, upload.run, explanation, f"/api/v1/uploads/{upload.id}")
 
 
 def _show(
-    request: Request, run: Run, explanation: ExplanationInfo, picture: str, truth: str | None = None
+    request: Request,
+    run: Run,
+    explanation: ExplanationInfo,
+    address: str,
+    image: Image | None = None,
 ) -> Response:
+    may_teach = image and image.dataset_id == run.dataset_id and image.split == Split.TRAIN
     return page(
         request,
         "explanations/explanation.html",
         run=runs.info(run),
         explanation=explanation,
         story=Story(explanation),
-        picture=picture,
-        truth=truth,
+        address=address,
+        truth=image and image.label.class_name,
+        teaching_image=image.id if image and may_teach else None,
     )

@@ -13,7 +13,7 @@ from app.accounts.models import User
 from app.database import NotFoundError, fetch
 from app.datasets.importing.plan import digest_of
 from app.datasets.models import Image
-from app.datasets.pictures import Picture
+from app.datasets.pictures import SMALL, Picture
 from app.explanations import findings
 from app.explanations.models import Upload
 from app.home import Home
@@ -27,7 +27,7 @@ from ml.grid import Box
 from ml.images import read_image
 from ml.metrics import Floats, Integers
 from ml.prototypes.card import ModelCard
-from ml.prototypes.explanation import explain
+from ml.prototypes.explanation import evidence_map, explain
 from ml.samples import File
 
 UPLOAD_LIFETIME = timedelta(days=1)
@@ -104,9 +104,11 @@ class View(BaseModel):
 
     cell: int | None = Field(None, ge=0, description="Mark this cell and its window.")
     crop: bool = Field(False, description="Show only that window.")
+    small: bool = False
     prototype: int | None = Field(
         None, description="Show its heat map, and outline each window that earned it points."
     )
+    evidence: bool = Field(False, description="Show where the prediction's points were earned.")
 
 
 def picture(
@@ -118,6 +120,12 @@ def picture(
         if view.cell >= grid.cells:
             raise NotFoundError(f"An image has {grid.cells} cells, numbered from 0.")
         whole = whole.cropped(grid, view.cell) if view.crop else whole.marked(grid, view.cell)
+    if view.small:
+        whole = replace(whole, size=SMALL)
+    if view.evidence:
+        found = findings.obtain(home, broker, run, File(whole.file, digest))
+        points = evidence_map(card, found.maps)
+        return whole.heated(points, (0, float(points.max())))
     if view.prototype is None:
         return whole
     scale = prototypes.find(card, view.prototype).heat_scale

@@ -1,104 +1,130 @@
-"""Patches, and what people decide about them."""
+"""What a person, or a rule, decides about patches."""
 
-from collections import Counter
-from collections.abc import Collection
+import itertools
+import uuid
+from collections.abc import Sequence
+from dataclasses import dataclass
 
+from pydantic import BaseModel
 from sqlalchemy import ColumnElement, Select, func, select
 from sqlalchemy.orm import Session, aliased
 
-from app.accounts.models import User
-from app.datasets.models import Image, Label
-from app.feedback.models import Decision, Patch, Reason, Verdict
+from app.datasets import service as datasets
+from app.datasets.models import Image, Split
+from app.feedback.models import Decision, Patch
+from app.feedback.patches import JudgedPatch, Judgement, patch_at
 from ml.errors import InputError
-from ml.grid import Box, same_patch
+
+ACTIONS_LISTED = 50
 
 
-def patch_at(session: Session, image_id: int, box: Box) -> Patch:
-    """The patch at this place, made if it is new."""
-    on_image = session.scalars(select(Patch).filter_by(image_id=image_id).order_by(Patch.id))
-    same = [patch for patch in on_image if same_patch(patch.box, box)]
-    if same:
-        return min(same, key=lambda patch: patch.box != box)
-    left, top, right, bottom = box
-    patch = Patch(image_id=image_id, left=left, top=top, right=right, bottom=bottom)
-    session.add(patch)
-    session.flush()
-    return patch
+@dataclass(frozen=True)
+class Author:
+    user_id: int
+    rule: str | None = None
+    """A rule's decisions are its own, whoever ran it."""
+
+    def wrote(self) -> ColumnElement[bool]:
+        if self.rule:
+            return Decision.rule == self.rule
+        return (Decision.user_id == self.user_id) & Decision.rule.is_(None)
 
 
-def patches_of(dataset_id: int) -> Select[int]:
-    return select(Patch.id).join(Patch.image).where(Image.dataset_id == dataset_id)
+class NewDecision(Judgement, extra="forbid"):
+    image_id: int
 
 
-def standing(
-    session: Session, user: User, patch_ids: Collection[int] | Select[int]
-) -> dict[int, Decision]:
-    """The user's decision on each of these patches that has one."""
-    found = session.scalars(select(Decision).where(_stands(user, patch_ids)))
-    return {decision.patch_id: decision for decision in found}
+class Action(BaseModel):
+    """Decisions that were made together, and are undone together."""
+
+    action: str
+    patches: list[JudgedPatch]
 
 
-def tally(session: Session, user: User, dataset_id: int) -> Counter[tuple[str, str | None]]:
-    """The user's standing decisions in a data set, counted by class and verdict."""
-    counts = (
-        select(Label.class_name, Decision.verdict, func.count())
-        .join_from(Decision, Patch)
-        .join(Patch.image)
-        .join(Image.label)
-        .where(_stands(user, patches_of(dataset_id)))
-        .group_by(Label.class_name, Decision.verdict)
+def standing(session: Session, author: Author, dataset_id: int) -> list[JudgedPatch]:
+    """The author's decision on each patch that has one, the oldest first."""
+    latest = _in_dataset(author, dataset_id).with_only_columns(func.max(Decision.id))
+    found = select(Decision).where(
+        Decision.id.in_(latest.group_by(Decision.patch_id)), Decision.verdict.is_not(None)
     )
-    return Counter({(name, verdict): count for name, verdict, count in session.execute(counts)})
+    return list(map(JudgedPatch.of, session.scalars(found.order_by(Decision.id))))
 
 
-def _stands(user: User, patch_ids: Collection[int] | Select[int]) -> ColumnElement[bool]:
-    latest = (
-        select(func.max(Decision.id))
-        .where(Decision.user_id == user.id, Decision.patch_id.in_(patch_ids))
-        .group_by(Decision.patch_id)
+def history(session: Session, author: Author, dataset_id: int) -> list[Action]:
+    """The last actions that can be undone, the newest first."""
+    in_force = _in_force(author, dataset_id)
+    newest = (
+        in_force.with_only_columns(Decision.action)
+        .group_by(Decision.action)
+        .order_by(func.max(Decision.id).desc())
     )
-    return Decision.id.in_(latest) & Decision.verdict.is_not(None)
+    actions = session.scalars(newest.limit(ACTIONS_LISTED)).all()
+    rows = session.scalars(in_force.where(Decision.action.in_(actions)).order_by(Decision.id))
+    return [
+        Action(action=action, patches=list(map(JudgedPatch.of, members)))
+        for action, members in itertools.groupby(rows, lambda row: row.action)
+    ][::-1]
 
 
 def decide(
-    session: Session, user: User, patch_id: int, verdict: Verdict, reason: Reason | None
+    session: Session,
+    author: Author,
+    dataset_id: int,
+    wanted: Sequence[NewDecision],
+    action: str | None = None,
+) -> Action:
+    """Record an action. One that is sent again under its name changes nothing."""
+    action = action or uuid.uuid4().hex
+    recorded = _in_dataset(author, dataset_id).where(
+        Decision.action == action, Decision.undoes_id.is_(None)
+    )
+    if session.scalar(recorded.limit(1)) is None:
+        for each in wanted:
+            image = datasets.image_in(session, dataset_id, each.image_id)
+            if image.split != Split.TRAIN:
+                raise InputError(
+                    f"{image.name} is in the {image.split} split. Only training images may "
+                    "teach a model, or its figures would flatter it."
+                )
+            patch = patch_at(session, image.id, each.box)
+            session.add(_row(author, patch.id, action, each.verdict, each.reason))
+    rows = session.scalars(recorded.order_by(Decision.id))
+    return Action(action=action, patches=list(map(JudgedPatch.of, rows)))
+
+
+def undo(session: Session, author: Author, dataset_id: int, action: str | None = None) -> Action:
+    """Take back an action, or else the last, by adding for each patch what stands without it."""
+    newest_first = _in_force(author, dataset_id).order_by(Decision.id.desc())
+    if action is None:
+        last = session.scalar(newest_first.limit(1))
+        if last is None:
+            raise InputError("There is nothing to undo.")
+        action = last.action
+    undone = session.scalars(newest_first.where(Decision.action == action)).all()
+    for row in undone:
+        others = newest_first.where(Decision.patch_id == row.patch_id, Decision.action != action)
+        other = session.scalar(others.limit(1))
+        verdict, reason = (other.verdict, other.reason) if other else (None, None)
+        restored = _row(author, row.patch_id, action, verdict, reason)
+        restored.undoes_id = row.id
+        session.add(restored)
+    return Action(action=action, patches=list(map(JudgedPatch.of, undone)))
+
+
+def _row(
+    author: Author, patch_id: int, action: str, verdict: str | None, reason: str | None
 ) -> Decision:
-    if verdict is Verdict.DISCARD and reason is None:
-        raise InputError(f"A discard needs a reason: one of {', '.join(Reason)}.")
-    if verdict is not Verdict.DISCARD and reason is not None:
-        raise InputError("Only a discard takes a reason.")
-    current = standing(session, user, [patch_id]).get(patch_id)
-    if current and (current.verdict, current.reason) == (verdict, reason):
-        return current  # So that a request sent twice needs only one undo.
-    decision = Decision(user_id=user.id, patch_id=patch_id, verdict=verdict, reason=reason)
-    session.add(decision)
-    session.flush()
-    return decision
+    return Decision(
+        **vars(author), patch_id=patch_id, action=action, verdict=verdict, reason=reason
+    )
 
 
-def undo(session: Session, user: User, patch_ids: Collection[int]) -> Decision:
-    """Take back the user's last decision on any of these patches, by adding the one before it."""
+def _in_dataset(author: Author, dataset_id: int) -> Select[Decision]:
+    joined = select(Decision).join(Decision.patch).join(Patch.image)
+    return joined.where(author.wrote(), Image.dataset_id == dataset_id)
+
+
+def _in_force(author: Author, dataset_id: int) -> Select[Decision]:
     undoing = aliased(Decision)
-    in_force = (
-        select(Decision)
-        .where(Decision.user_id == user.id, Decision.undoes_id.is_(None))
-        .where(~select(undoing).where(undoing.undoes_id == Decision.id).exists())
-        .order_by(Decision.id.desc())
-        .limit(1)
-    )
-    last = session.scalar(in_force.where(Decision.patch_id.in_(patch_ids)))
-    if last is None:
-        raise InputError("There is nothing to undo.")
-    before = session.scalar(
-        in_force.where(Decision.patch_id == last.patch_id, Decision.id < last.id)
-    )
-    restored = Decision(
-        user_id=user.id,
-        patch_id=last.patch_id,
-        verdict=before and before.verdict,
-        reason=before and before.reason,
-        undoes_id=last.id,
-    )
-    session.add(restored)
-    session.flush()
-    return restored
+    is_undone = select(undoing).where(undoing.undoes_id == Decision.id).exists()
+    return _in_dataset(author, dataset_id).where(Decision.undoes_id.is_(None), ~is_undone)

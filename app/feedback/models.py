@@ -53,17 +53,23 @@ class Patch(Table):
 
 
 class Decision(Dated, Table):
-    """Never changed or deleted. A person's latest row for a patch counts."""
+    """Never changed or deleted. A person's latest row for a patch counts, as does a rule's."""
 
     __tablename__ = "decisions"
     __table_args__ = (Index(None, "patch_id", "user_id"), {"sqlite_autoincrement": True})
 
     user_id: Mapped[int] = mapped_column(ForeignKey("users.id"))
+    rule: Mapped[str | None]
+    """Set when a rule decided, and the user only ran it."""
+    action: Mapped[str] = mapped_column(index=True)
+    """Shared by decisions that were made together."""
     patch_id: Mapped[int] = mapped_column(ForeignKey("patches.id"))
     verdict: Mapped[str | None]
     """None when an undo leaves the patch undecided."""
     reason: Mapped[str | None]
     undoes_id: Mapped[int | None] = mapped_column(ForeignKey("decisions.id"), unique=True)
+
+    patch: Mapped[Patch] = relationship(lazy="joined", innerjoin=True)
 
 
 class ValidSet(Dated, Table):
@@ -74,8 +80,12 @@ class ValidSet(Dated, Table):
     noun = "valid set"
 
     dataset_id: Mapped[int] = mapped_column(ForeignKey("datasets.id"), index=True)
-    rule: Mapped[dict[str, Any]]
-    """Whose decisions made it."""
+    authors: Mapped[dict[str, Any]] = mapped_column(default=dict)
+    """The users and rules whose decisions it holds."""
+    imported: Mapped[int | None] = mapped_column(ForeignKey("valid_sets.id"))
+    """The imported valid set that it is, or builds on."""
+    made_by: Mapped[list[str]]
+    notes: Mapped[list[str]] = mapped_column(default=list)
     kept: Mapped[int]
     discarded: Mapped[int]
 

@@ -17,9 +17,10 @@ WAKE_TASK = "protoloupe.wake"
 log = logging.getLogger(__name__)
 
 
-class PromptTransport(Transport):
-    # As a transport option this would be passed on to SQLAlchemy, which rejects it.
-    polling_interval = 0.05
+def poll_promptly(queue: Queue) -> None:
+    """Have this process look for messages more often than the transport's once a second."""
+    # A transport option would be passed on to SQLAlchemy, and the URL overrules a subclass.
+    Transport.polling_interval = 0.08 if queue is Queue.INTERACTIVE else 0.25
 
 
 class Broker:
@@ -29,7 +30,6 @@ class Broker:
             "protoloupe", broker=f"sqla+sqlite:///{self.file}", set_as_current=False
         )
         self.celery.conf.update(
-            broker_transport=f"{__name__}:PromptTransport",
             broker_transport_options={
                 "connect_args": {"timeout": BUSY_TIMEOUT_SECONDS},
                 # A kept connection would go on reading the old file after `make_afresh`.
@@ -56,6 +56,6 @@ class Broker:
     def wake(self, queue: Queue) -> None:
         """Call once the job is committed. If the message is lost, the reaper sends another."""
         try:
-            self.celery.send_task(WAKE_TASK, args=[queue.value], queue=queue.value, retry=False)
+            self.celery.send_task(WAKE_TASK, queue=queue.value, retry=False)
         except OperationalError:
             log.warning("Could not wake the %s queue", queue, exc_info=True)

@@ -1,10 +1,12 @@
 """Runs a long job as a child process, so that its memory goes with it and a crash is contained."""
 
 import contextlib
+import os
 import subprocess
 import time
 from collections.abc import Callable
 from datetime import timedelta
+from typing import IO, cast
 
 from sqlalchemy.exc import OperationalError
 
@@ -23,15 +25,26 @@ KILLED = (
 )
 
 
+def start_child(home: Home, *options: str) -> subprocess.Popen[bytes]:
+    """A process that waits to be told its job."""
+    return processes.start(home, "worker.execute", *options)
+
+
 def supervise(
     attempt: Attempt,
     should_stop: Callable[[], bool] = lambda: False,
     show: Callable[[JobStatus], None] = lambda _: None,
+    child: subprocess.Popen[bytes] | None = None,
 ) -> None:
-    """Return once the attempt is over. If told to stop, hand the job back to its queue."""
-    arguments = str(attempt.job_id), str(attempt.number)
-    with processes.start(attempt.home, "worker.execute", *arguments) as child:
+    """Return once the attempt is over. If told to stop, hand the job back to its queue.
+
+    A `child` from `start_child` may be given, which has had time to import its libraries.
+    """
+    order = f"{attempt.job_id} {attempt.number}".encode()
+    with child or start_child(attempt.home) as child:
         try:
+            with contextlib.suppress(BrokenPipeError):
+                os.write(cast(IO[bytes], child.stdin).fileno(), order)
             _watch(attempt, child, should_stop, show)
         finally:
             exit_code = child.poll()

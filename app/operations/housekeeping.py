@@ -13,7 +13,7 @@ from app.explanations.findings import LOOK_JOB
 from app.explanations.models import Upload
 from app.explanations.service import UPLOAD_LIFETIME
 from app.home import Home
-from app.jobs.models import UNFINISHED, Job
+from app.jobs.models import UNFINISHED, Job, Queue
 
 PREVIEW_LIFETIME = timedelta(days=7)
 
@@ -27,9 +27,8 @@ def tidy(home: Home) -> None:
         for entry in session.scalars(stale).all():
             if not entry.job.unfinished:
                 imports.discard(home, session, entry)
-        session.execute(
-            delete(Job).where(Job.kind == LOOK_JOB, Job.created_at < now() - UPLOAD_LIFETIME)
-        )
+        is_question = (Job.kind == LOOK_JOB) | (Job.queue == Queue.INTERACTIVE)
+        session.execute(delete(Job).where(is_question, Job.created_at < now() - UPLOAD_LIFETIME))
         session.execute(delete(Credential).where(Credential.expires_at < now()))
 
         # Listed while no job can be added, so each folder's job is in the table already.

@@ -4,11 +4,9 @@ from fastapi import APIRouter, Query
 from pydantic import BaseModel
 
 from app.database import fetch
-from app.datasets import pictures
 from app.datasets import service as datasets
 from app.datasets.service import Page
-from app.feedback.models import Patch
-from app.feedback.valid_sets import ExampleInfo
+from app.feedback.patches import JudgedPatch
 from app.jobs.models import Queue
 from app.runs import evaluations, inputs, predictions, prototypes, service
 from app.runs.choices import Choices
@@ -37,9 +35,9 @@ class EvaluationRequest(BaseModel, extra="forbid"):
 
 
 @router.post("/runs/check")
-def check_training(choices: Choices, session: Reader, _: Researcher) -> Checked:
+def check_training(choices: Choices, session: Reader, user: Researcher) -> Checked:
     """What these choices would train on, or why they cannot. Queues nothing."""
-    found = inputs.gather(session, datasets.find(session, choices.dataset), choices)
+    found = inputs.gather(session, user, datasets.find(session, choices.dataset), choices)
     return Checked(recipe=found.recipe, summary=found.summary, notes=found.summary.notes())
 
 
@@ -64,20 +62,9 @@ def get_run(run_id: int, session: Reader, _: Reviewer) -> RunInfo:
 @router.get("/runs/{run_id}/examples")
 def list_run_examples(
     run_id: int, home: CurrentHome, session: Reader, _: Reviewer
-) -> list[ExampleInfo]:
+) -> list[JudgedPatch]:
     """The examples of its valid set that the run was given."""
     return service.inputs_of(home, fetch(session, Run, run_id)).examples
-
-
-@router.get("/runs/{run_id}/examples/{patch_id}/picture", response_class=JpegResponse)
-def example_picture(
-    run_id: int, patch_id: int, home: CurrentHome, session: Reader, _: Reviewer
-) -> JpegResponse:
-    """A patch as this run's backbone sees it."""
-    run, patch = fetch(session, Run, run_id), fetch(session, Patch, patch_id)
-    grid = service.info(run).summary.grid
-    whole = pictures.of_image(home, datasets.image_in(session, run.dataset_id, patch.image_id))
-    return picture_response(home, whole.cropped(grid, grid.cell_at(patch.box)))
 
 
 @router.get("/runs/{run_id}/prototypes")

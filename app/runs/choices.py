@@ -22,7 +22,9 @@ class Choices(BaseModel, extra="forbid"):
     recipe: str = DEFAULT_PRESET
     backbone: str | None = None
     mask_loss: bool = True
-    valid_set: int | None = None
+    valid_set: int | Literal["mine"] | None = Field(
+        None, description='Its id, or "mine" to make one of your decisions so far.'
+    )
     seed: int = Field(0, ge=0, lt=2**32)
     settings: dict[str, bool | int | float | str | list[int]] = Field(
         {}, description='Changes to the recipe, such as {"main.epochs": 20}.'

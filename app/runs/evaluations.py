@@ -135,10 +135,22 @@ def of_run(session: Session, run: Run) -> Sequence[Evaluation]:
     ).all()
 
 
+def own(session: Session, run: Run) -> dict[Split, Evaluation]:
+    """Those that the run ended with, of each split that it has."""
+    return {Split(each.split): each for each in of_run(session, run) if each.job_id == run.job_id}
+
+
+def validation_arrays(home: Home, session: Session, run: Run) -> tuple[Evaluation, Arrays]:
+    evaluation = own(session, run).get(Split.VAL)
+    if evaluation is None:
+        raise InputError(f"Run {run.id} has no validation images to judge a change by.")
+    return evaluation, arrays_of(home, evaluation)
+
+
 def on_validation(session: Session, runs: Collection[Run]) -> dict[int, EvaluationInfo]:
     """By run. Lists show these, so that nobody chooses a model by its test figures."""
-    own = select(Evaluation).join(Evaluation.run).where(Evaluation.dataset_id == Run.dataset_id)
-    found = own.where(Run.id.in_([run.id for run in runs]), Evaluation.split == Split.VAL)
+    its = select(Evaluation).join(Evaluation.run).where(Evaluation.dataset_id == Run.dataset_id)
+    found = its.where(Run.id.in_([run.id for run in runs]), Evaluation.split == Split.VAL)
     return {evaluation.run_id: info(evaluation) for evaluation in session.scalars(found)}
 
 

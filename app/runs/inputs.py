@@ -1,5 +1,6 @@
 """What a run is given, checked and then frozen so that later edits never change it."""
 
+import hashlib
 import importlib.metadata
 from collections import Counter
 from collections.abc import Sequence
@@ -7,14 +8,17 @@ from collections.abc import Sequence
 from pydantic import BaseModel
 from sqlalchemy.orm import Session
 
+from app.accounts.models import User
 from app.database import fetch
 from app.datasets import service as datasets
 from app.datasets.classes import class_of
 from app.datasets.models import Dataset, Image, Split
 from app.datasets.splits import lesion_groups, split_groups
 from app.feedback import valid_sets
+from app.feedback.decisions import Author
 from app.feedback.models import ValidSet, Verdict
-from app.feedback.valid_sets import ExampleInfo
+from app.feedback.patches import JudgedPatch
+from app.feedback.valid_sets import Sources
 from app.home import Home
 from app.runs.choices import Choices, recipe_for
 from app.wording import count
@@ -36,15 +40,16 @@ class FrozenImage(BaseModel):
     lesion: int
     kept: tuple[Box, ...] = ()
     discarded: tuple[Box, ...] = ()
+    not_lesion: tuple[Box, ...] = ()
 
     def sample(self, home: Home) -> Sample:
         def file(digest: str) -> File:
             return File(home.stored_file(digest), digest)
 
         mask = file(self.mask_digest) if self.mask_digest else None
-        image = file(self.digest)
+        patches = self.kept, self.discarded, self.not_lesion
         return Sample(
-            self.id, self.name, image, mask, self.label, self.lesion, self.kept, self.discarded
+            self.id, self.name, file(self.digest), mask, self.label, self.lesion, *patches
         )
 
 
@@ -82,8 +87,16 @@ class RunInputs(BaseModel):
     seed: int
     summary: Summary
     images: list[FrozenImage]
-    examples: list[ExampleInfo]
+    examples: list[JudgedPatch]
+    survey: str
+    """The folder that describes its training images to a review."""
     libraries: dict[str, str]
+
+    def images_in(self, split: Split) -> list[FrozenImage]:
+        return [image for image in self.images if image.split is split]
+
+    def samples(self, home: Home, split: Split) -> list[Sample]:
+        return [image.sample(home) for image in self.images_in(split)]
 
 
 def freeze_images(images: Sequence[Image], classes: list[str]) -> list[FrozenImage]:
@@ -102,7 +115,7 @@ def freeze_images(images: Sequence[Image], classes: list[str]) -> list[FrozenIma
     ]
 
 
-def gather(session: Session, dataset: Dataset, choices: Choices) -> RunInputs:
+def gather(session: Session, user: User, dataset: Dataset, choices: Choices) -> RunInputs:
     """Everything that a run needs, or an error that says why it could not succeed."""
     everything = datasets.images_of(session, dataset)
     classes = _classes(dataset, everything, choices.classes)
@@ -113,7 +126,7 @@ def gather(session: Session, dataset: Dataset, choices: Choices) -> RunInputs:
 
     examples = [
         example
-        for example in _examples(session, dataset, choices.valid_set)
+        for example in _examples(session, user, dataset, choices)
         if example.image_id in training
     ]
     for example in examples:
@@ -121,6 +134,8 @@ def gather(session: Session, dataset: Dataset, choices: Choices) -> RunInputs:
             training[example.image_id].kept += (example.box,)
         else:
             training[example.image_id].discarded += (example.box,)
+        if example.is_not_lesion:
+            training[example.image_id].not_lesion += (example.box,)
     kept = sum(example.verdict is Verdict.KEEP for example in examples)
 
     recipe = recipe_for(choices, remembering=kept > 0)
@@ -141,8 +156,15 @@ def gather(session: Session, dataset: Dataset, choices: Choices) -> RunInputs:
         ),
         images=images,
         examples=examples,
+        survey=_survey_folder(recipe, list(training.values())),
         libraries={name: importlib.metadata.version(name) for name in _LIBRARIES},
     )
+
+
+def _survey_folder(recipe: Recipe, training: list[FrozenImage]) -> str:
+    contents = [(image.id, image.digest, image.mask_digest) for image in training]
+    key = repr((recipe.encoder.held_still, contents))
+    return f"surveys/{hashlib.sha256(key.encode()).hexdigest()}"
 
 
 def _classes(dataset: Dataset, images: Sequence[Image], wanted: list[str] | None) -> list[str]:
@@ -164,15 +186,20 @@ def _leaking(images: Sequence[Image]) -> set[int]:
     return {image.id for image, group in pairs if image.split == Split.TRAIN and group in held_out}
 
 
-def _examples(session: Session, dataset: Dataset, valid_set_id: int | None) -> list[ExampleInfo]:
-    if valid_set_id is None:
+def _examples(
+    session: Session, user: User, dataset: Dataset, choices: Choices
+) -> list[JudgedPatch]:
+    if choices.valid_set is None:
         return []
-    valid_set = fetch(session, ValidSet, valid_set_id)
+    if choices.valid_set == "mine":
+        sources = Sources(dataset.id, (Author(user.id),))
+        return valid_sets.teaching(valid_sets.judged(session, sources))
+    valid_set = fetch(session, ValidSet, choices.valid_set)
     if valid_set.dataset_id != dataset.id:
         raise InputError(
             f"Valid set {valid_set.id} belongs to another data set than {dataset.name}."
         )
-    return valid_sets.examples(session, valid_set)
+    return valid_sets.examples(session, valid_set.id)
 
 
 def _require_lesions(classes: list[str], training: list[FrozenImage], needed: int) -> None:

@@ -17,6 +17,10 @@ class Run(Dated, Table):
     user_id: Mapped[int] = mapped_column(ForeignKey("users.id"))
     dataset_id: Mapped[int] = mapped_column(ForeignKey("datasets.id"), index=True)
     valid_set_id: Mapped[int | None] = mapped_column(ForeignKey("valid_sets.id"))
+    parent_id: Mapped[int | None] = mapped_column(ForeignKey("runs.id"))
+    """The run that this one improves on, by a review or a what-if."""
+    what_if: Mapped[dict[str, Any] | None]
+    """For a saved what-if, its edits to the parent."""
     job_id: Mapped[int] = mapped_column(ForeignKey("jobs.id"), index=True)
     choices: Mapped[dict[str, Any]]
     """What was asked for. What that came to is frozen in the run's folder."""

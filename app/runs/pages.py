@@ -7,7 +7,8 @@ from app.database import fetch
 from app.datasets import service as datasets
 from app.datasets.models import Dataset
 from app.feedback import valid_sets
-from app.feedback.models import REASON_TITLES
+from app.feedback.decisions import Author
+from app.feedback.valid_sets import Sources
 from app.jobs import service as jobs
 from app.runs import evaluations, predictions, prototypes, service
 from app.runs.choices import Choices, settings_of
@@ -24,21 +25,29 @@ router = APIRouter()
 def training_form(
     request: Request,
     session: Reader,
-    _: Researcher,
+    user: Researcher,
     dataset: int | None = None,
+    valid_set: int | None = None,
     like: Annotated[int | None, Query(description="A run whose choices to start from.")] = None,
 ) -> Response:
     available = datasets.all_datasets(session)
     if not available:
         return RedirectResponse("/imports/new", 303)
-    choices = Choices(dataset=dataset or available[0].id)
-    if like:
-        choices = service.info(fetch(session, Run, like)).choices
-    chosen = fetch(session, Dataset, int(choices.dataset))
+    earlier = fetch(session, Run, like) if like else None
+    chosen = earlier.dataset if earlier else fetch(session, Dataset, dataset or available[0].id)
+    mine = valid_sets.teaching(valid_sets.judged(session, Sources(chosen.id, (Author(user.id),))))
+    choices = Choices(
+        dataset=chosen.id,
+        mask_loss=not chosen.practice,
+        valid_set=valid_set or ("mine" if mine else None),
+    )
+    if earlier:
+        choices = service.info(earlier).choices
     return page(
         request,
         "runs/new.html",
         choices=choices,
+        mine=len(mine),
         datasets=available,
         dataset=datasets.describe(session, [chosen])[0],
         valid_sets=valid_sets.of_dataset(session, chosen.id),
@@ -61,7 +70,6 @@ def run_page(
         preset=PRESETS[run.choices["recipe"]],
         frozen=frozen,
         settings=list(settings_of(frozen.recipe)),
-        reasons=REASON_TITLES,
         prototypes=prototypes.describe(home, session, run) if run.finished else [],
         evaluations=[evaluations.info(each) for each in evaluations.of_run(session, run)],
     )
@@ -70,8 +78,8 @@ def run_page(
 @router.get("/runs/{run_id}/results")
 def results(run_id: int, session: Reader, _: Reviewer) -> Response:
     run = service.finished(session, run_id)
-    own = [each for each in evaluations.of_run(session, run) if each.job_id == run.job_id]
-    return RedirectResponse(f"/evaluations/{own[-1].id}", 303)
+    *_earlier, last = evaluations.own(session, run).values()
+    return RedirectResponse(f"/evaluations/{last.id}", 303)
 
 
 @router.get("/evaluations/{evaluation_id}")

@@ -7,7 +7,7 @@ from app.database import NotFoundError
 from app.datasets import pictures
 from app.datasets.models import Image
 from app.datasets.pictures import Picture
-from app.feedback import decisions
+from app.feedback.patches import patch_at
 from app.home import Home
 from app.runs import service
 from app.runs.models import PrototypePatch, Run
@@ -19,6 +19,7 @@ class PatchInfo(BaseModel):
     patch: int
     image: str
     image_id: int
+    cell: int
     box: Box
     window: Box
     similarity: float
@@ -37,7 +38,7 @@ def record(session: Session, run: Run, card: ModelCard) -> None:
     """Point each prototype and each of its nearest matches to a patch."""
     for prototype in card.prototypes:
         for rank, match in enumerate(prototype.matches):
-            patch = decisions.patch_at(session, match.image_id, card.grid.box(match.cell))
+            patch = patch_at(session, match.image_id, card.grid.box(match.cell))
             session.add(
                 PrototypePatch(run_id=run.id, prototype=prototype.id, rank=rank, patch=patch)
             )
@@ -58,6 +59,7 @@ def describe(home: Home, session: Session, run: Run) -> list[PrototypeInfo]:
                 patch=patches[prototype.id, rank],
                 image=match.image,
                 image_id=match.image_id,
+                cell=match.cell,
                 box=card.grid.box(match.cell),
                 window=card.grid.window(match.cell),
                 similarity=match.similarity,

@@ -3,6 +3,7 @@ import uuid
 from collections.abc import Sequence
 from datetime import datetime
 from pathlib import Path
+from typing import Any
 
 from pydantic import BaseModel
 from sqlalchemy import select
@@ -11,6 +12,10 @@ from sqlalchemy.orm import Session
 from app.accounts.models import User
 from app.database import fetch
 from app.datasets import service as datasets
+from app.datasets.models import Dataset
+from app.feedback import valid_sets
+from app.feedback.decisions import Author
+from app.feedback.valid_sets import Sources
 from app.home import Home
 from app.jobs import service as jobs
 from app.jobs.models import State
@@ -32,6 +37,10 @@ class RunInfo(BaseModel):
     id: int
     dataset: str
     dataset_id: int
+    practice: str | None
+    """If its data set is a practice set, the class that carries the marker in training."""
+    parent: int | None
+    what_if: dict[str, Any] | None
     job: int
     state: State
     created_at: datetime
@@ -39,16 +48,40 @@ class RunInfo(BaseModel):
     summary: Summary
 
 
-def create(home: Home, session: Session, user: User, choices: Choices) -> Run:
+def create(
+    home: Home, session: Session, user: User, choices: Choices, parent: Run | None = None
+) -> Run:
     dataset = datasets.find(session, choices.dataset)
-    frozen = inputs.gather(session, dataset, choices)
-    settled = {"dataset": dataset.id, "classes": frozen.summary.classes}
+    frozen = inputs.gather(session, user, dataset, choices)
+    valid_set = choices.valid_set
+    if valid_set == "mine":
+        valid_set = valid_sets.freeze(session, Sources(dataset.id, (Author(user.id),))).id
+    settled = choices.model_dump() | {
+        "dataset": dataset.id,
+        "classes": frozen.summary.classes,
+        "valid_set": valid_set,
+    }
+    parent = parent or _earlier_round(session, settled)
+    return add(home, session, user, TRAIN_JOB, settled, frozen, parent)
+
+
+def add(
+    home: Home,
+    session: Session,
+    user: User,
+    kind: str,
+    choices: dict[str, Any],
+    frozen: RunInputs,
+    parent: Run | None,
+) -> Run:
+    """Queue a job of this `kind` that makes a run."""
     run = Run(
         user_id=user.id,
-        dataset=dataset,
-        valid_set_id=choices.valid_set,
-        job=jobs.add(session, TRAIN_JOB, {}),
-        choices=choices.model_dump() | settled,
+        dataset=session.get_one(Dataset, choices["dataset"]),
+        valid_set_id=choices["valid_set"],
+        parent_id=parent and parent.id,
+        job=jobs.add(session, kind, {}),
+        choices=choices,
         summary=frozen.summary.model_dump(),
         folder=f"runs/{uuid.uuid4().hex}",
     )
@@ -56,6 +89,16 @@ def create(home: Home, session: Session, user: User, choices: Choices) -> Run:
     session.flush()
     write_whole(home.folder / run.folder / INPUTS_FILE, frozen.model_dump_json().encode())
     return run
+
+
+def _earlier_round(session: Session, choices: dict[str, Any]) -> Run | None:
+    """The last run that differs only in having an earlier valid set, or none."""
+    valid_set = choices["valid_set"] or 0
+    for run in all_runs(session, choices["dataset"]):
+        is_alike = run.choices | {"valid_set": valid_set} == choices
+        if is_alike and run.finished and not run.what_if and (run.valid_set_id or 0) < valid_set:
+            return run
+    return None
 
 
 def all_runs(session: Session, dataset_id: int | None = None) -> Sequence[Run]:
@@ -75,6 +118,9 @@ def info(run: Run) -> RunInfo:
         id=run.id,
         dataset=run.dataset.name,
         dataset_id=run.dataset_id,
+        practice=run.dataset.practice,
+        parent=run.parent_id,
+        what_if=run.what_if,
         job=run.job_id,
         state=State(run.job.state),
         created_at=run.created_at,
@@ -88,7 +134,12 @@ def bundle_of(home: Home, run: Run) -> Path:
 
 
 def inputs_of(home: Home, run: Run) -> RunInputs:
-    return RunInputs.model_validate_json((bundle_of(home, run) / INPUTS_FILE).read_bytes())
+    return load_inputs(bundle_of(home, run))
+
+
+@functools.lru_cache(maxsize=8)
+def load_inputs(bundle: Path) -> RunInputs:
+    return RunInputs.model_validate_json((bundle / INPUTS_FILE).read_bytes())
 
 
 def card_of(home: Home, run: Run) -> ModelCard:

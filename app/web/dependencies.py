@@ -10,6 +10,8 @@ from app.accounts.models import Role, User
 from app.database import MAX_ID
 from app.home import Home
 from app.jobs.broker import Broker
+from app.review.knowledge import Knowledge
+from app.runs import service as runs
 
 # Only so that the API's description names the scheme: the guard has read the header already.
 _BEARER = Security(HTTPBearer(auto_error=False))
@@ -52,3 +54,11 @@ Reviewer = Annotated[User, Depends(Rule(Role.REVIEWER))]
 Researcher = Annotated[User, Depends(Rule(Role.RESEARCHER))]
 Administrator = Annotated[User, Depends(Rule(Role.ADMINISTRATOR))]
 PageNumber = Annotated[int, Query(ge=1, le=MAX_ID)]
+
+
+def _knowledge(run_id: int, home: CurrentHome, session: Reader, user: Reviewer) -> Knowledge:
+    return Knowledge.of_person(home, session, runs.finished(session, run_id), user)
+
+
+OwnKnowledge = Annotated[Knowledge, Depends(_knowledge)]
+"""A finished run, with what the signed-in reviewer has decided."""

@@ -1,6 +1,7 @@
 import operator
 
 import jinja2
+import pydantic_core
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
 
@@ -8,6 +9,7 @@ from app import wording
 from app.datasets import pictures
 from app.datasets.classes import class_title
 from app.datasets.pictures import Picture
+from app.feedback.models import REASON_TITLES
 from app.home import Home
 from app.settings import PACKAGE_ROOT
 
@@ -29,9 +31,13 @@ _templates.filters |= {
     "counted": wording.count,
     "decimal": wording.decimal,
     "duration": wording.duration,
+    "makers": wording.makers,
     "percent": wording.percent,
+    "bits": lambda flags: "".join("01"[flag] for flag in flags),
+    "plain": lambda value: pydantic_core.to_jsonable_python(value, by_alias=True),
     "thousands": "{:,}".format,
 }
+_templates.globals["reasons"] = REASON_TITLES
 
 
 class JpegResponse(Response):

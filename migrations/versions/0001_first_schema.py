@@ -57,6 +57,7 @@ def upgrade() -> None:
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("name", sa.String(), nullable=False),
         sa.Column("user_id", sa.Integer(), nullable=False),
+        sa.Column("practice", sa.String(), nullable=True),
         sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
         sa.ForeignKeyConstraint(["user_id"], ["users.id"], name=op.f("fk_datasets_user_id")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_datasets")),
@@ -96,12 +97,18 @@ def upgrade() -> None:
         "valid_sets",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("dataset_id", sa.Integer(), nullable=False),
-        sa.Column("rule", sa.JSON(), nullable=False),
+        sa.Column("authors", sa.JSON(), nullable=False),
+        sa.Column("imported", sa.Integer(), nullable=True),
+        sa.Column("made_by", sa.JSON(), nullable=False),
+        sa.Column("notes", sa.JSON(), nullable=False),
         sa.Column("kept", sa.Integer(), nullable=False),
         sa.Column("discarded", sa.Integer(), nullable=False),
         sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
         sa.ForeignKeyConstraint(
             ["dataset_id"], ["datasets.id"], name=op.f("fk_valid_sets_dataset_id")
+        ),
+        sa.ForeignKeyConstraint(
+            ["imported"], ["valid_sets.id"], name=op.f("fk_valid_sets_imported")
         ),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_valid_sets")),
         sqlite_autoincrement=True,
@@ -135,6 +142,8 @@ def upgrade() -> None:
         sa.Column("user_id", sa.Integer(), nullable=False),
         sa.Column("dataset_id", sa.Integer(), nullable=False),
         sa.Column("valid_set_id", sa.Integer(), nullable=True),
+        sa.Column("parent_id", sa.Integer(), nullable=True),
+        sa.Column("what_if", sa.JSON(), nullable=True),
         sa.Column("job_id", sa.Integer(), nullable=False),
         sa.Column("choices", sa.JSON(), nullable=False),
         sa.Column("summary", sa.JSON(), nullable=False),
@@ -142,6 +151,7 @@ def upgrade() -> None:
         sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
         sa.ForeignKeyConstraint(["dataset_id"], ["datasets.id"], name=op.f("fk_runs_dataset_id")),
         sa.ForeignKeyConstraint(["job_id"], ["jobs.id"], name=op.f("fk_runs_job_id")),
+        sa.ForeignKeyConstraint(["parent_id"], ["runs.id"], name=op.f("fk_runs_parent_id")),
         sa.ForeignKeyConstraint(["user_id"], ["users.id"], name=op.f("fk_runs_user_id")),
         sa.ForeignKeyConstraint(
             ["valid_set_id"], ["valid_sets.id"], name=op.f("fk_runs_valid_set_id")
@@ -186,6 +196,25 @@ def upgrade() -> None:
     )
     op.create_index(op.f("ix_patches_image_id"), "patches", ["image_id"], unique=False)
     op.create_table(
+        "practices",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("user_id", sa.Integer(), nullable=False),
+        sa.Column("source_id", sa.Integer(), nullable=False),
+        sa.Column("marked", sa.String(), nullable=False),
+        sa.Column("other", sa.String(), nullable=False),
+        sa.Column("job_id", sa.Integer(), nullable=False),
+        sa.Column("run_id", sa.Integer(), nullable=True),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.ForeignKeyConstraint(["job_id"], ["jobs.id"], name=op.f("fk_practices_job_id")),
+        sa.ForeignKeyConstraint(["run_id"], ["runs.id"], name=op.f("fk_practices_run_id")),
+        sa.ForeignKeyConstraint(
+            ["source_id"], ["datasets.id"], name=op.f("fk_practices_source_id")
+        ),
+        sa.ForeignKeyConstraint(["user_id"], ["users.id"], name=op.f("fk_practices_user_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_practices")),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
         "uploads",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("user_id", sa.Integer(), nullable=False),
@@ -203,6 +232,8 @@ def upgrade() -> None:
         "decisions",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("user_id", sa.Integer(), nullable=False),
+        sa.Column("rule", sa.String(), nullable=True),
+        sa.Column("action", sa.String(), nullable=False),
         sa.Column("patch_id", sa.Integer(), nullable=False),
         sa.Column("verdict", sa.String(), nullable=True),
         sa.Column("reason", sa.String(), nullable=True),
@@ -217,6 +248,7 @@ def upgrade() -> None:
         sa.UniqueConstraint("undoes_id", name=op.f("uq_decisions_undoes_id")),
         sqlite_autoincrement=True,
     )
+    op.create_index(op.f("ix_decisions_action"), "decisions", ["action"], unique=False)
     op.create_index(
         op.f("ix_decisions_patch_id_user_id"), "decisions", ["patch_id", "user_id"], unique=False
     )

@@ -7,18 +7,10 @@ from torch import Tensor
 
 from ml.augmentation import flip, jitter_colours
 from ml.inputs import Inputs
+from ml.prototypes.examples import ExampleDraws, Examples
 from ml.prototypes.recipes import Recipe
 from ml.prototypes.telltales import telltale_cells
 from ml.samples import Sample
-
-
-@dataclass(frozen=True)
-class Remembered:
-    """Valid examples: whole images, each with a place in it."""
-
-    inputs: Tensor
-    cells: Tensor
-    labels: Tensor
 
 
 @dataclass(frozen=True)
@@ -26,16 +18,23 @@ class Batch:
     inputs: Tensor
     labels: Tensor
     background: Tensor | None
-    """(B, cells): the share of each cell outside the lesion. None without the mask loss."""
-    remembered: Remembered | None
+    """(B, cells): the share of each cell outside the lesion. None where that is not known."""
+    remembered: Examples | None
+    forgotten: Examples | None
 
 
 class TrainingBatches:
-    def __init__(self, recipe: Recipe, inputs: Inputs, samples: Sequence[Sample]) -> None:
+    def __init__(
+        self,
+        recipe: Recipe,
+        inputs: Inputs,
+        samples: Sequence[Sample],
+        lesion_shares: Tensor | None,
+    ) -> None:
         self._recipe, self._inputs, self._samples = recipe, inputs, samples
         self._grid = recipe.encoder.grid
         self.labels = torch.tensor([sample.label for sample in samples])
-        self.lesion_shares = inputs.lesion_shares(samples) if recipe.mask_loss else None
+        self.lesion_shares = lesion_shares
         self._telltales = torch.zeros(len(samples), self._grid.cells, dtype=torch.bool)
         changes = recipe.augmentation
         if self.lesion_shares is not None and changes.swap_background and self._grid.window_side:
@@ -44,7 +43,13 @@ class TrainingBatches:
             )
         self._steps_a_pass = math.ceil(len(samples) / recipe.batch_size)
         self._passes = math.ceil(recipe.least_steps / self._steps_a_pass)
-        self._kept = [(each, self._grid.cell_at(box)) for each in samples for box in each.kept]
+        losses = recipe.losses
+        kept = [(each, box) for each in samples for box in each.kept]
+        discarded = [(each, box) for each in samples for box in each.not_lesion]
+        self._examples = (
+            ExampleDraws(inputs, kept if losses.remembering_weight else []),
+            ExampleDraws(inputs, discarded if losses.forgetting_weight else []),
+        )
 
     def __len__(self) -> int:
         return self._passes * self._steps_a_pass
@@ -57,11 +62,13 @@ class TrainingBatches:
         for rows in (rows for order in orders for rows in order.tensor_split(self._steps_a_pass)):
             inputs, lesion = draw(rows, random)
             background = None if lesion is None else (1 - lesion).nan_to_num(0).to(device)
-            yield Batch(inputs, self.labels[rows].to(device), background, self._remembered(random))
+            count = self._recipe.losses.examples_per_step
+            remembered, forgotten = (each.draw(count, random) for each in self._examples)
+            yield Batch(inputs, self.labels[rows].to(device), background, remembered, forgotten)
 
     def _load(self, rows: Tensor, cells: list[int] | None = None) -> Tensor:
         images = [self._samples[row].image for row in rows.tolist()]
-        return self._inputs.load(images, cells).to(self._inputs.compute.device)
+        return self._inputs.load(images, cells)
 
     def _pixels(self, rows: Tensor, random: torch.Generator) -> tuple[Tensor, Tensor | None]:
         changes, side = self._recipe.augmentation, self._grid.side
@@ -83,19 +90,6 @@ class TrainingBatches:
         if changes.swap_background:
             return _swap_skin(features, lesion, self._telltales[rows][:, cells], random)
         return features, lesion
-
-    def _remembered(self, random: torch.Generator) -> Remembered | None:
-        if not self._kept or not self._recipe.losses.remembering_weight:
-            return None
-        # A random few have the same expected loss as all of them.
-        order = torch.randperm(len(self._kept), generator=random)
-        drawn = [self._kept[n] for n in order[: self._recipe.losses.remembered_per_step].tolist()]
-        device = self._inputs.compute.device
-        return Remembered(
-            self._inputs.load([sample.image for sample, _ in drawn]).to(device),
-            torch.tensor([cell for _, cell in drawn], device=device),
-            torch.tensor([sample.label for sample, _ in drawn], device=device),
-        )
 
 
 def _swap_skin(

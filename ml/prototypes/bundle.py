@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -13,9 +14,9 @@ from ml.grid import IN_LESION_SHARE
 from ml.inputs import Inputs
 from ml.prototypes.card import MAPS_FILE, NETWORK_FILE, Match, ModelCard, Prototype
 from ml.prototypes.network import PrototypeNetwork
+from ml.prototypes.recipes import Recipe
 from ml.prototypes.scores import Scores
 from ml.prototypes.scoring import Scorer
-from ml.prototypes.training import Training
 from ml.samples import Sample
 
 NEAREST_PATCHES = 8
@@ -23,23 +24,36 @@ NEAREST_PATCHES = 8
 _STRONG_MATCH = 0.05
 
 
+@dataclass(frozen=True)
+class Model:
+    """A finished model, and the images that it learnt from."""
+
+    recipe: Recipe
+    classes: Sequence[str]
+    scorer: Scorer
+    train: Sequence[Sample]
+    sources: Sequence[tuple[int, int]]
+    """The row in `train` and the cell that each prototype is."""
+    weights: list[list[float]]
+
+
 def load_scorer(bundle: Path, compute: Compute, cache: Cache | None = None) -> Scorer:
     card = ModelCard.load(bundle)
-    network = PrototypeNetwork(card.recipe, len(card.classes), pretrained=False)
+    network = PrototypeNetwork(card.recipe, len(card.prototypes), pretrained=False)
     network.load_state_dict(safetensors.torch.load_file(bundle / NETWORK_FILE))
     inputs = Inputs(card.recipe.encoder, compute, cache)
     return Scorer(network.to(compute.device).eval(), inputs, card.recipe.head.top_k)
 
 
-def save_bundle(training: Training, scores: Scores, bundle: Path) -> ModelCard:
-    """Write a finished training, given the `scores` of its training images."""
+def save_bundle(model: Model, scores: Scores, bundle: Path) -> ModelCard:
+    """Write a model, given the `scores` of its training images."""
     bundle.mkdir(parents=True, exist_ok=True)
-    objective, scorer, samples = training.objective, training.scorer, training.train
-    cell_count = training.recipe.encoder.grid.cells
-    maps = np.zeros((len(objective.sources), 1 + NEAREST_PATCHES, cell_count), np.float32)
+    scorer, samples = model.scorer, model.train
+    cell_count = model.recipe.encoder.grid.cells
+    maps = np.zeros((len(model.sources), 1 + NEAREST_PATCHES, cell_count), np.float32)
 
     prototypes = []
-    for index, (source_row, source_cell) in enumerate(objective.sources.tolist()):
+    for index, (source_row, source_cell) in enumerate(model.sources):
         peaks = scores.peak_similarity[:, index]
         rows = [source_row, *_nearest_lesions(samples, peaks, samples[source_row])]
         cells = [source_cell, *scores.peak[rows[1:], index].tolist()]
@@ -48,7 +62,7 @@ def save_bundle(training: Training, scores: Scores, bundle: Path) -> ModelCard:
         shares = scorer.inputs.lesion_shares(shown)
         prototype = Prototype(
             id=index + 1,
-            class_name=training.classes[shown[0].label],
+            class_name=model.classes[shown[0].label],
             heat_scale=(
                 float(np.median(scores.mean_similarity[:, index])),
                 float(np.quantile(np.delete(peaks, source_row), 1 - _STRONG_MATCH)),
@@ -67,13 +81,12 @@ def save_bundle(training: Training, scores: Scores, bundle: Path) -> ModelCard:
         shutil.copyfile(shown[0].image.path, bundle / prototype.source_file)
         prototypes.append(prototype)
 
-    state = objective.network.state_dict()
+    state = scorer.network.state_dict()
     tensors = {name: tensor.cpu().contiguous() for name, tensor in state.items()}
     safetensors.torch.save_file(tensors, bundle / NETWORK_FILE)
     np.save(bundle / MAPS_FILE, maps)
-    classes = list(training.classes)
-    weights = objective.weights.tolist()
-    card = ModelCard(training.recipe, classes, prototypes, weights, offset=[0.0] * len(classes))
+    classes = list(model.classes)
+    card = ModelCard(model.recipe, classes, prototypes, model.weights, offset=[0.0] * len(classes))
     card.save(bundle)
     return card
 

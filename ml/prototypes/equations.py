@@ -69,3 +69,8 @@ def remembering_loss(examples: Tensor, prototypes: Tensor, own: Tensor) -> Tenso
     """Eq. 7 for valid `examples` (n, D). `own` (n, m) marks the prototypes of their classes."""
     distances = (examples[:, None] - prototypes).square().sum(-1).clamp_min(_TINY).sqrt()
     return -(similarity(distances) * own).sum(1).mean()
+
+
+def forgetting_loss(examples: Tensor, prototypes: Tensor) -> Tensor:
+    """Eq. 7 with the other sign and over every class, for discarded `examples` (n, D)."""
+    return -remembering_loss(examples, prototypes, torch.ones((), device=examples.device))

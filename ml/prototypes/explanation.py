@@ -52,6 +52,25 @@ def evidence_outside(card: ModelCard, similarity: Floats, outside: Floats) -> Fl
     return shares
 
 
+def evidence_map(card: ModelCard, maps: Floats) -> Floats:
+    """(L,): the points that each cell earned for the prediction, from activation `maps` (m, L).
+
+    As in `evidence_outside`, only prototypes with a positive weight count.
+    """
+    top_k = card.recipe.head.top_k
+    counted = np.argsort(-maps, axis=1, kind="stable").argsort(axis=1) < top_k
+    shares = maps * counted / top_k
+    predicted = total_points(card, shares.sum(axis=1)).argmax()
+    points: Floats = np.array(card.weights[predicted]).clip(min=0) @ shares
+    return points
+
+
+def influence(card: ModelCard, similarity: Floats) -> Floats:
+    """(m,): how far each prototype sways the points between classes, from image to image."""
+    sway: Floats = similarity.std(axis=0) * np.ptp(card.weights, axis=0)
+    return sway
+
+
 def explain(card: ModelCard, similarity: Floats, peak: Integers) -> Explanation:
     """Explain one image from its pooled `similarity` (m,) and `peak` cells (m,)."""
 

@@ -2,17 +2,28 @@ import torch
 from torch import Tensor, nn
 
 from ml.prototypes import equations
-from ml.prototypes.objective import Objective
+from ml.prototypes.recipes import Recipe
+
+
+def starting_weights(recipe: Recipe, own: Tensor) -> Tensor:
+    return recipe.last_layer.start_weight * (2.0 * own - 1)
 
 
 def fit_last_layer(
-    objective: Objective, similarity: Tensor, labels: Tensor, random: torch.Generator
-) -> None:
-    """Eq. 5, on the training images' pooled `similarity` (N, m), with all else held still."""
-    settings = objective.recipe.last_layer
-    own, class_weights = objective.own.cpu(), objective.class_weights.cpu()
-    start = objective.starting_weights().cpu()
-    weights = objective.weights.cpu().clone().requires_grad_()
+    recipe: Recipe,
+    own: Tensor,
+    weights: Tensor,
+    similarity: Tensor,
+    labels: Tensor,
+    random: torch.Generator,
+) -> Tensor:
+    """Eq. 5: better `weights` (K, m) for the training images' pooled `similarity` (N, m).
+
+    `own` (K, m) marks the prototypes of each class.
+    """
+    settings, start = recipe.last_layer, starting_weights(recipe, own)
+    class_weights = 1 / labels.bincount(minlength=len(own))
+    weights = weights.clone().requires_grad_()
 
     def loss_and_gradient(rows: Tensor | slice = slice(None)) -> Tensor:
         weights.grad = None
@@ -32,9 +43,7 @@ def fit_last_layer(
     else:
         adam = torch.optim.Adam([weights], settings.rate)
         for _ in range(settings.passes):
-            for rows in torch.randperm(len(labels), generator=random).split(
-                objective.recipe.batch_size
-            ):
+            for rows in torch.randperm(len(labels), generator=random).split(recipe.batch_size):
                 loss_and_gradient(rows)
                 adam.step()
-    objective.weights.copy_(weights.detach())
+    return weights.detach()

@@ -11,7 +11,7 @@ class PrototypeNetwork(nn.Module):
     feature_mean: Tensor
     feature_spread: Tensor
 
-    def __init__(self, recipe: Recipe, class_count: int, *, pretrained: bool = True) -> None:
+    def __init__(self, recipe: Recipe, prototype_count: int, *, pretrained: bool = True) -> None:
         super().__init__()
         encoder, head = recipe.encoder, recipe.head
         self.backbone = (
@@ -29,9 +29,7 @@ class PrototypeNetwork(nn.Module):
                 nn.init.kaiming_normal_(parameter, mode="fan_out", nonlinearity="relu")
             else:
                 nn.init.zeros_(parameter)
-        self.prototypes = nn.Parameter(
-            torch.rand(class_count * head.prototypes_per_class, head.depth)
-        )
+        self.prototypes = nn.Parameter(torch.rand(prototype_count, head.depth))
         self.register_buffer("feature_mean", torch.zeros(encoder.channels))
         self.register_buffer("feature_spread", torch.ones(encoder.channels))
 

@@ -2,13 +2,15 @@ import torch
 from torch import Tensor, nn
 
 from ml.prototypes import equations
-from ml.prototypes.batches import Batch, Remembered
+from ml.prototypes.batches import Batch
+from ml.prototypes.examples import Examples
+from ml.prototypes.last_layer import starting_weights
 from ml.prototypes.network import PrototypeNetwork
 from ml.prototypes.recipes import Recipe
 
 
 class Objective(nn.Module):
-    """Eq. 2 with both kinds of supervision. Its state is all that a checkpoint needs."""
+    """Eq. 2 with every kind of supervision. Its state is all that a checkpoint needs."""
 
     own: Tensor
     """(K, m): which prototypes belong to each class."""
@@ -21,21 +23,19 @@ class Objective(nn.Module):
     def __init__(self, recipe: Recipe, class_count: int, labels: Tensor) -> None:
         super().__init__()
         self.recipe = recipe
-        self.network = PrototypeNetwork(recipe, class_count)
         own = torch.eye(class_count).repeat_interleave(recipe.head.prototypes_per_class, dim=1)
+        self.network = PrototypeNetwork(recipe, own.shape[1])
         self.register_buffer("own", own.bool())
-        self.register_buffer("weights", self.starting_weights())
+        self.register_buffer("weights", starting_weights(recipe, self.own))
         self.register_buffer("class_weights", 1 / labels.bincount(minlength=class_count))
         self.register_buffer("sources", torch.zeros(own.shape[1], 2, dtype=torch.long))
-
-    def starting_weights(self) -> Tensor:
-        return self.recipe.last_layer.start_weight * (2.0 * self.own - 1)
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
         """The batch's loss terms, weighted."""
         network, weights = self.network, self.recipe.losses
         cells = network.embed(network.backbone(batch.inputs))
-        examples = self._embed_examples(batch.remembered) if batch.remembered else None
+        kept = self._embed_examples(batch.remembered) if batch.remembered else None
+        discarded = self._embed_examples(batch.forgotten) if batch.forgotten else None
 
         with torch.autocast(cells.device.type, enabled=False):
             distances = equations.quick_distances(cells, network.prototypes)
@@ -54,15 +54,18 @@ class Objective(nn.Module):
             if batch.background is not None:
                 loss = equations.mask_loss(distances, batch.background, own)
                 terms["mask"] = weights.mask_weight * loss
-            if batch.remembered and examples is not None:
+            if batch.remembered and kept is not None:
                 own = self.own[batch.remembered.labels]
-                loss = equations.remembering_loss(examples, network.prototypes, own)
+                loss = equations.remembering_loss(kept, network.prototypes, own)
                 terms["remembering"] = weights.remembering_weight * loss
+            if discarded is not None:
+                loss = equations.forgetting_loss(discarded, network.prototypes)
+                terms["forgetting"] = weights.forgetting_weight * loss
         return terms
 
-    def _embed_examples(self, remembered: Remembered) -> Tensor:
+    def _embed_examples(self, examples: Examples) -> Tensor:
         backbone = self.network.backbone
         backbone.eval()  # So few images would skew batch normalisation.
-        features = backbone(remembered.inputs)
+        features = backbone(examples.inputs)
         backbone.train(self.training)
-        return self.network.embed(features[torch.arange(len(features)), remembered.cells])
+        return self.network.embed(features[torch.arange(len(features)), examples.cells])

@@ -41,6 +41,7 @@ QUICK = Recipe(
     mask_loss=True,
     batch_size=32,
     least_steps=30,
+    spreading=True,
     encoder=Encoder("dinov2", frozen=True, size=224, windows=4, blocks=(5, 7, 12)),
     head=Head(prototypes_per_class=9, depth=128, top_k=26, standardise=True),
     losses=Losses(
@@ -48,7 +49,8 @@ QUICK = Recipe(
         separation_weight=0.01,
         mask_weight=2e-4,
         remembering_weight=0.004,
-        remembered_per_step=4,
+        forgetting_weight=0.004,
+        examples_per_step=16,
     ),
     augmentation=Augmentation(
         flips=False, jitter=0, hue=0, cell_share=0.25, swap_background=True, telltale_score=0.9
@@ -74,6 +76,7 @@ PAPER = Recipe(
     mask_loss=True,
     batch_size=75,
     least_steps=1,
+    spreading=False,
     encoder=Encoder("resnet18", frozen=False, size=224, windows=1, blocks=()),
     head=Head(prototypes_per_class=9, depth=256, top_k=28, standardise=False),
     losses=Losses(
@@ -81,7 +84,8 @@ PAPER = Recipe(
         separation_weight=0.08,
         mask_weight=1e-3,
         remembering_weight=0.02,
-        remembered_per_step=6,
+        forgetting_weight=0,
+        examples_per_step=6,
     ),
     augmentation=Augmentation(
         flips=True, jitter=0.4, hue=0.1, cell_share=1, swap_background=False, telltale_score=0.9

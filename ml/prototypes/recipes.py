@@ -28,7 +28,10 @@ class Losses:
         "Separation (λ2)", "Pushes it away from those of other classes.", ge=0, le=1000
     )
     mask_weight: float = setting(
-        "Mask (λ3)", "With the mask loss, penalises similarity outside the lesion.", ge=0, le=1000
+        "Mask (λ3)",
+        "With the mask loss or spreading, penalises similarity outside the lesion.",
+        ge=0,
+        le=1000,
     )
     remembering_weight: float = setting(
         "Remembering (λ4)",
@@ -36,8 +39,17 @@ class Losses:
         ge=0,
         le=1000,
     )
-    remembered_per_step: int = setting(
-        "Kept patches per step", "How many, drawn at random, each step embeds again.", ge=1, le=1000
+    forgetting_weight: float = setting(
+        "Forgetting",
+        "With a valid set, pushes prototypes away from patches that are not lesion.",
+        ge=0,
+        le=1000,
+    )
+    examples_per_step: int = setting(
+        "Examples per step",
+        "How many kept and discarded patches, drawn at random, each step embeds again.",
+        ge=1,
+        le=1000,
     )
 
 
@@ -53,7 +65,7 @@ class Augmentation:
     )
     swap_background: bool = setting(
         "Swap backgrounds",
-        "With a frozen backbone and the mask loss, trade skin between images, so that it "
+        "With a frozen backbone and masks or spreading, trade skin between images, so that it "
         "says nothing about the class.",
     )
     telltale_score: float = setting(
@@ -112,6 +124,9 @@ class Recipe:
         "A small data set is gone through again to reach this.",
         ge=1,
         le=1000,
+    )
+    spreading: bool = setting(
+        "Spreading", "With a valid set, ignore whatever looks like its discarded patches."
     )
     encoder: Encoder = setting("Backbone", "")
     head: Head = setting("Prototypes", "")

@@ -29,7 +29,7 @@ class Scorer:
         # Rounding depends on the batch. Cached features were made alone already.
         at_once = len(images) if self.inputs.encoder.frozen else 1
         cells = []
-        for part in self.inputs.load(images).to(compute.device).split(at_once):
+        for part in self.inputs.load(images).split(at_once):
             with compute.autocast():
                 features = self.network.backbone(part)
             cells.append(self.network.embed(features.float()))
@@ -40,7 +40,7 @@ class Scorer:
         """The same in chunks and in mixed precision, for what is never shown."""
         compute = self.inputs.compute
         for chunk in itertools.batched(samples, _CHUNK):
-            inputs = self.inputs.load([sample.image for sample in chunk]).to(compute.device)
+            inputs = self.inputs.load([sample.image for sample in chunk])
             with compute.autocast():
                 cells = self.network.embed(self.network.backbone(inputs))
             yield cells
@@ -65,18 +65,21 @@ class Scorer:
     ) -> tuple[Scores, np.ndarray]:
         """Scores, and whole activation maps (B, m, L). Masks only ever score the evidence."""
         distances = equations.exact_distances(self.embed(images), self.network.prototypes).cpu()
-        nearest, cells = equations.nearest_cells(distances, self._top_k)
-        maps, top = equations.similarity(distances), equations.similarity(nearest)
-
         if lesion_shares is None:
-            lesion_shares = torch.full((len(images), maps.shape[2]), torch.nan)
-        shares = lesion_shares[:, None].expand_as(maps).gather(2, cells)
-        is_outside = torch.where(shares.isnan(), shares, shares < IN_LESION_SHARE)
-        scores = Scores(
-            similarity=equations.pooled_similarity(nearest).numpy(),
-            peak=distances.argmin(-1).int().numpy(),
-            peak_similarity=top[..., 0].contiguous().numpy(),
-            mean_similarity=maps.mean(-1).numpy(),
-            outside=((top * is_outside).sum(-1) / top.sum(-1)).numpy(),
-        )
-        return scores, maps.numpy()
+            lesion_shares = torch.full((len(images), distances.shape[2]), torch.nan)
+        return scores_of(distances, lesion_shares, self._top_k)
+
+
+def scores_of(distances: Tensor, lesion_shares: Tensor, top_k: int) -> tuple[Scores, np.ndarray]:
+    nearest, cells = equations.nearest_cells(distances, top_k)
+    maps, top = equations.similarity(distances), equations.similarity(nearest)
+    shares = lesion_shares[:, None].expand_as(maps).gather(2, cells)
+    is_outside = torch.where(shares.isnan(), shares, shares < IN_LESION_SHARE)
+    scores = Scores(
+        similarity=equations.pooled_similarity(nearest).numpy(),
+        peak=distances.argmin(-1).int().numpy(),
+        peak_similarity=top[..., 0].contiguous().numpy(),
+        mean_similarity=maps.mean(-1).numpy(),
+        outside=((top * is_outside).sum(-1) / top.sum(-1)).numpy(),
+    )
+    return scores, maps.numpy()

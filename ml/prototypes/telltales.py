@@ -10,7 +10,6 @@ from collections.abc import Iterator, Sequence
 import torch
 from torch import Tensor, nn
 
-from ml.grid import Grid
 from ml.inputs import Inputs
 from ml.samples import Sample
 
@@ -29,7 +28,7 @@ def telltale_cells(
     The score is a ridge regression from a window's mean skin features to 1 for the image's class
     and 0 for the others, with the classes weighted alike.
     """
-    windows = _window_of_cell(inputs.encoder.grid)
+    windows = torch.tensor(inputs.encoder.grid.window_numbers())
     membership = nn.functional.one_hot(windows).float()
     skin = (lesion_shares == 0).float()
     mixed = (skin @ membership > 0) & ((lesion_shares > 0).float() @ membership > 0)
@@ -39,7 +38,7 @@ def telltale_cells(
         for chunk in map(list, itertools.batched(rows, _CHUNK)):
             features = inputs.load([samples[row].image for row in chunk])
             weights = nn.functional.normalize(skin[chunk, None] * membership.T, p=1, dim=2)
-            yield (weights.to(features.dtype) @ features)[mixed[chunk]].float()
+            yield (weights.to(features) @ features).cpu()[mixed[chunk]].float()
 
     fitted = list(range(0, len(samples), max(1, len(samples) // _FITTED_IMAGES)))
     if len(labels[fitted][mixed[fitted]].unique()) < len(labels.unique()):
@@ -54,12 +53,6 @@ def telltale_cells(
     area_if_hidden = ((own_scores[:, None] >= own_scores[..., None]) * areas[:, None]).sum(-1)
     telling = (own_scores > threshold) & (area_if_hidden <= _MOST_HIDDEN)
     return telling[:, windows] & (lesion_shares > 0)
-
-
-def _window_of_cell(grid: Grid) -> Tensor:
-    boxes = torch.tensor([grid.window(cell) for cell in range(grid.cells)])
-    numbers: Tensor = boxes.unique(dim=0, return_inverse=True)[1]
-    return numbers
 
 
 def _ridge(features: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:

@@ -12,11 +12,14 @@ from ml.metrics import measure
 from ml.progress import Report
 from ml.prototypes import projection
 from ml.prototypes.batches import TrainingBatches
+from ml.prototypes.bundle import Model
 from ml.prototypes.last_layer import fit_last_layer
 from ml.prototypes.objective import Objective
 from ml.prototypes.recipes import Learning, Recipe
 from ml.prototypes.scoring import Scorer
 from ml.samples import Sample
+from ml.spreading.guess import Answers, Guess
+from ml.spreading.survey import Survey
 
 _STANDARDISING_IMAGES = 128
 _SEARCH_CHUNK = 128
@@ -33,10 +36,17 @@ class Training:
         val: Sequence[Sample],
         inputs: Inputs,
         seed: int,
+        survey: Survey | None = None,
     ) -> None:
+        """Spreading needs the `survey` of the training images."""
         self.recipe, self.classes, self.train, self.val = recipe, classes, train, val
         self._compute, self._seed = inputs.compute, seed
-        self._batches = TrainingBatches(recipe, inputs, train)
+        heeded = inputs.lesion_shares(train) if recipe.mask_loss else None
+        if recipe.spreading and survey and any(sample.not_lesion for sample in train):
+            masks = None if heeded is None else heeded.numpy()
+            guess = Guess(survey, Answers.of(train, recipe.encoder.grid), masks)
+            heeded = torch.from_numpy(guess.heeded(np.arange(len(train))))
+        self._batches = TrainingBatches(recipe, inputs, train, heeded)
         torch.manual_seed(seed)
         self.objective = Objective(recipe, len(classes), self._batches.labels)
         self.objective.to(inputs.compute.device).eval()
@@ -45,7 +55,7 @@ class Training:
             spread_out = train[:: max(1, len(train) // _STANDARDISING_IMAGES)]
             self._standardise(inputs.load([sample.image for sample in spread_out]))
 
-    def run(self, report: Report, checkpoints: Checkpoints) -> None:
+    def run(self, report: Report, checkpoints: Checkpoints) -> Model:
         self._scratch = checkpoints.save_to.parent
         self._scratch.mkdir(parents=True, exist_ok=True)
         phases = [
@@ -61,11 +71,13 @@ class Training:
             report=report,
             checkpoints=checkpoints,
         )
+        sources, weights = self.objective.sources.tolist(), self.objective.weights.tolist()
+        return Model(self.recipe, self.classes, self.scorer, self.train, sources, weights)
 
     @torch.no_grad()
     def _standardise(self, inputs: torch.Tensor) -> None:
         network = self.objective.network
-        network.standardise_by(network.backbone(inputs.to(self._compute.device)))
+        network.standardise_by(network.backbone(inputs))
 
     def _phase(self, name: str, learning: Learning, *, projects: bool) -> Phase:
         network, every = self.objective.network, self.recipe.projection.every
@@ -81,7 +93,12 @@ class Training:
             to_go = learning.epochs - 1 - epoch
             if not (projects and to_go % (every or learning.epochs) == 0):
                 return Outcome(self._validate())
-            fit_last_layer(self.objective, self._project(), self._batches.labels, random)
+            own, weights, labels = self.objective.own, self.objective.weights, self._batches.labels
+            weights.copy_(
+                fit_last_layer(
+                    self.recipe, own.cpu(), weights.cpu(), self._project(), labels, random
+                )
+            )
             figures = self._validate()
             # Only a projected model may be kept. With no validation images, the last one is.
             return Outcome(figures, merit=figures.get("balanced_accuracy") or 0)

@@ -14,7 +14,7 @@ function choices() {
     classes: data.getAll("classes"),
     recipe: data.get("recipe"),
     mask_loss: data.has("mask_loss"),
-    valid_set: Number(data.get("valid_set")) || null,
+    valid_set: data.get("valid_set") || null,
     seed: Number(data.get("seed")),
     settings: changed,
   };

@@ -15,10 +15,14 @@ def filled(path, number):
     return re.sub(r"{\w+}", str(number), path)
 
 
+def rules_of(dependant):
+    own = {dependant.call} if isinstance(dependant.call, Rule) else set()
+    return own.union(*map(rules_of, dependant.dependencies))
+
+
 def test_every_route_declares_one_rule():
     for path, route in PRIVATE:
-        rules = [each for each in route.dependant.dependencies if isinstance(each.call, Rule)]
-        assert len(rules) == 1, path
+        assert len(rules_of(route.dependant)) == 1, path
 
 
 def test_a_stranger_gets_nothing_but_health(site):

@@ -105,6 +105,18 @@ def test_remembering_loss(seed):
     assert loss.item() == pytest.approx(-plain / IMAGES)
 
 
+@given(seeds)
+def test_forgetting_loss_counts_the_prototypes_of_every_class(seed):
+    case = Case(seed)
+    plain = sum(
+        plain_similarity(case.plain_distances(i, j)[0])
+        for i in range(IMAGES)
+        for j in range(len(case.classes))
+    )
+    loss = equations.forgetting_loss(case.cells[:, 0], case.prototypes)
+    assert loss.item() == pytest.approx(plain / IMAGES)
+
+
 def test_gradients_are_finite_on_a_prototypes_own_patch_and_with_no_background():
     cells = torch.rand(1, 4, 8, generator=torch.Generator().manual_seed(0))
     prototypes = cells[0, :2].clone().requires_grad_()

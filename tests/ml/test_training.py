@@ -8,85 +8,34 @@ from PIL import Image
 from ml.augmentation import jitter_colours
 from ml.cache import Cache
 from ml.device import choose_compute
-from ml.fit import Checkpoints, rate_factor
+from ml.fit import rate_factor
 from ml.inputs import Inputs
-from ml.progress import Stage, silent
 from ml.prototypes.batches import TrainingBatches
 from ml.prototypes.bundle import load_scorer, save_bundle
-from ml.prototypes.explanation import evidence_outside, explain
+from ml.prototypes.explanation import evidence_map, evidence_outside, explain
 from ml.prototypes.presets import PAPER, PRESETS, QUICK
 from ml.prototypes.telltales import telltale_cells
-from ml.prototypes.training import Training
 from ml.samples import File, Sample
 from tests import drawn
+from tests.ml.small import CLASSES, COMPUTE, SMALL_PAPER, SMALL_QUICK, score
 
-CLASSES = ["mel", "nv", "bcc"]
-COMPUTE = choose_compute()
-SMALL_QUICK = replace(
-    QUICK, batch_size=5, least_steps=12, head=replace(QUICK.head, prototypes_per_class=2)
-)
-SMALL_PAPER = replace(
-    PAPER,
-    batch_size=8,
-    encoder=replace(PAPER.encoder, size=96),
-    head=replace(PAPER.head, prototypes_per_class=2, depth=32, top_k=2),
-    warm_up=replace(PAPER.warm_up, epochs=1),
-    main=replace(PAPER.main, epochs=3),
-    projection=replace(PAPER.projection, every=2),
-)
 both_recipes = pytest.mark.parametrize("recipe", [SMALL_QUICK, SMALL_PAPER], ids=["quick", "paper"])
 
 
-@pytest.fixture(scope="module")
-def samples(collection):
-    """Ten images of five lesions for each class."""
-    return [
-        Sample(
-            id=100 * label + number,
-            name=f"{name}_{number}",
-            image=File.at(collection / f"images/{name}_{number}.png"),
-            mask=File.at(collection / f"masks/{name}_{number}_segmentation.png"),
-            label=label,
-            lesion=100 * label + number // 2,
-        )
-        for label, name in enumerate(CLASSES)
-        for number in range(10)
-    ]
-
-
-@pytest.fixture(scope="module")
-def cache(tmp_path_factory):
-    return Cache(tmp_path_factory.mktemp("cache"))
-
-
-@pytest.fixture
-def train(cache, tmp_path):
-    def run(recipe, samples, report=silent, resume_from=None, val=()):
-        training = Training(
-            recipe, CLASSES, samples, val, Inputs(recipe.encoder, COMPUTE, cache), 3
-        )
-        training.run(report, Checkpoints(tmp_path / "checkpoint", resume_from))
-        return training
-
-    return run
-
-
-def score(scorer, samples):
-    return scorer.score(samples, Stage(silent, "", len(samples)))
-
-
 def same_weights(first, second):
-    ours, theirs = first.objective.state_dict(), second.objective.state_dict()
-    return all(torch.equal(ours[name], theirs[name]) for name in ours)
+    ours, theirs = first.scorer.network.state_dict(), second.scorer.network.state_dict()
+    return first.weights == second.weights and all(
+        torch.equal(ours[name], theirs[name]) for name in ours
+    )
 
 
 @both_recipes
 def test_prototypes_are_real_patches_that_a_saved_model_finds_again(
     recipe, samples, train, tmp_path
 ):
-    training = train(recipe, samples, val=samples[::4])
-    evaluated = score(training.scorer, samples)
-    card = save_bundle(training, evaluated, tmp_path / "bundle")
+    model = train(recipe, samples, val=samples[::4])
+    evaluated = score(model.scorer, samples)
+    card = save_bundle(model, evaluated, tmp_path / "bundle")
     scorer = load_scorer(tmp_path / "bundle", COMPUTE)
 
     rows = {sample.id: row for row, sample in enumerate(samples)}
@@ -103,9 +52,9 @@ def test_prototypes_are_real_patches_that_a_saved_model_finds_again(
 
 
 def test_points_add_up_and_evidence_outside_follows_its_definition(samples, train, tmp_path):
-    training = train(replace(SMALL_QUICK, mask_loss=False, least_steps=QUICK.least_steps), samples)
-    scores = score(training.scorer, samples)
-    card = save_bundle(training, scores, tmp_path / "bundle")
+    model = train(replace(SMALL_QUICK, mask_loss=False, least_steps=QUICK.least_steps), samples)
+    scores = score(model.scorer, samples)
+    card = save_bundle(model, scores, tmp_path / "bundle")
     found = evidence_outside(card, scores.similarity, scores.outside)
     assert found.max() > 0
 
@@ -117,8 +66,8 @@ def test_points_add_up_and_evidence_outside_follows_its_definition(samples, trai
                 sum(each.points[name] for each in told.evidence)
             )
 
-        maps = training.scorer.look_at([sample.image])[1][0]
-        in_lesion = training.scorer.inputs.lesion_shares([sample])[0] >= 0.25
+        maps = model.scorer.look_at([sample.image])[1][0]
+        in_lesion = model.scorer.inputs.lesion_shares([sample])[0] >= 0.25
         earned = [
             (weight * activation[cell], bool(in_lesion[cell]))
             for weight, activation in zip(card.weights[sample.label], maps, strict=True)
@@ -127,6 +76,8 @@ def test_points_add_up_and_evidence_outside_follows_its_definition(samples, trai
         ]
         plain = sum(points for points, inside in earned if not inside) / sum(p for p, _ in earned)
         assert found[row] == pytest.approx(plain, abs=1e-3)
+        by_cell = evidence_map(card, maps)
+        assert by_cell[~in_lesion].sum() / by_cell.sum() == pytest.approx(plain, abs=1e-3)
 
 
 def test_the_mask_loss_moves_the_evidence_into_the_lesion(samples, train):
@@ -172,11 +123,11 @@ def test_remembering_draws_prototypes_towards_kept_patches(samples, train):
 
 
 def test_a_discarded_patch_does_not_come_back(samples, train):
-    before = {tuple(source) for source in train(SMALL_QUICK, samples).objective.sources.tolist()}
+    before = {tuple(source) for source in train(SMALL_QUICK, samples).sources}
     discarding = list(samples)
     for row, cell in before:
         discarding[row] = replace(samples[row], discarded=(QUICK.encoder.grid.box(cell),))
-    after = {tuple(source) for source in train(SMALL_QUICK, discarding).objective.sources.tolist()}
+    after = {tuple(source) for source in train(SMALL_QUICK, discarding).sources}
     assert not before & after
 
 
@@ -194,7 +145,8 @@ def test_a_cell_sees_its_own_window_and_nothing_else(tmp_path):
 def test_masks_flip_with_their_images(samples):
     still = replace(PAPER.augmentation, jitter=0, hue=0)
     recipe = replace(PAPER, augmentation=still)
-    batches = TrainingBatches(recipe, Inputs(recipe.encoder, choose_compute("cpu")), samples[:10])
+    inputs = Inputs(recipe.encoder, choose_compute("cpu"))
+    batches = TrainingBatches(recipe, inputs, samples[:10], inputs.lesion_shares(samples[:10]))
     (batch,) = batches.epoch(torch.Generator().manual_seed(0))
     skin = torch.nn.functional.avg_pool2d((batch.inputs[..., 0] > 137).float(), 32).flatten(1)
     assert (skin - batch.background).abs().max() < 0.1

@@ -6,9 +6,10 @@ import re
 import zipfile
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from tests.running import Commands, Server
+from tests.system.browsing import click, ready
 
 PER_CLASS = {"train": 24, "val": 6, "test": 6}
 DROP = """([content, name]) => {
@@ -39,37 +40,6 @@ def subset(real_data, tmp_path):
     return tmp_path / "moles.zip"
 
 
-@pytest.fixture
-def page(chromium_path):
-    expect.set_options(timeout=120_000)
-    with sync_playwright() as playwright:
-        opened = playwright.chromium.launch(executable_path=chromium_path).new_page()
-        problems = []
-        opened.on("pageerror", lambda error: problems.append(error))
-        # A refused choice is a 400, which the browser logs too.
-        opened.on(
-            "console",
-            lambda said: (
-                said.type == "error"
-                and "status of 400" not in said.text
-                and problems.append(said.text)
-            ),
-        )
-        yield opened
-        assert problems == []
-
-
-def ready(locator):
-    """An element, once its page's scripts are there to hear it being used."""
-    expect(locator).to_be_visible()
-    locator.page.wait_for_load_state()
-    return locator
-
-
-def click(page, name, role="button"):
-    ready(page.get_by_role(role, name=name).first).click()
-
-
 def import_zip(page, subset):
     click(page, "Import images", "link")
     ready(page.locator("[type=file]")).set_input_files(subset)
@@ -98,24 +68,19 @@ def train(page):
 
 def review(page):
     click(page, "Review the prototypes", "link")
-    title = page.locator("#title")
-    expect(title).to_have_text("Prototype 1: melanoma")
-    for key in "k2sk":
-        page.keyboard.press(key)
-    expect(title).to_have_text("Prototype 5: melanoma")
-    expect(page.locator("[data-kept=mel]")).to_have_text("2")
-
-    page.reload()
-    expect(page.locator("#tally")).to_contain_text("4 of 18")
-    page.keyboard.press("u")
-    expect(title).to_have_text("Prototype 4: melanoma")
-    expect(page.locator("[data-kept=mel]")).to_have_text("1")
-
-    page.get_by_role("button", name="Prototype 10: nevus", exact=True).click()
+    expect(
+        page.get_by_role("dialog").get_by_alt_text("Inside the lesion, enlarged")
+    ).to_be_visible()
+    click(page, "Start reviewing")
+    for name in ("Keep K", "ruler or marker", "Skip S"):
+        page.locator("#stage[aria-busy=false]").get_by_role("button", name=name).click()
+    page.get_by_role("button", name="Prototype 10", exact=True).click()
     page.keyboard.press("ArrowDown")
-    expect(title).to_have_text("Patch 1 near prototype 10: nevus")
-    page.get_by_role("button", name="Keep K").click()
+    expect(page.locator("#title")).to_have_text("Patch 1 near prototype 10")
+    page.locator("#stage[aria-busy=false]").get_by_role("button", name="Keep K").click()
     click(page, "Train again with my decisions")
+    expect(page.locator("#sentence")).to_contain_text("After 3 decisions")
+    click(page, "Overview", "link")
     expect(page.get_by_role("heading", name="valid set 1: 2 kept and 1 discarded")).to_be_visible()
     expect(page.locator("#examples")).to_contain_text("ruler or marker")
     expect(page.get_by_role("link", name="Review the prototypes")).to_be_visible()
@@ -156,3 +121,8 @@ def test_import_train_review_retrain_and_explain(page, subset, real_data, tmp_pa
         page.evaluate(DROP, [base64.b64encode(new).decode(), "new mole.jpg"])
         expect(page.get_by_text("new mole.jpg")).to_be_visible()
         check_explanation(page)
+
+        page.locator("#pointable").click()
+        page.locator(".pick").first.click()
+        click(page, "hair or bubble")
+        expect(page.locator(".pick[data-standing=discard]")).to_have_count(1)

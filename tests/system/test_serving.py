@@ -73,6 +73,6 @@ def test_a_further_worker_takes_the_job_that_would_wait_though_the_broker_was_ma
             with Server(trained) as server:
                 for job_id in [server.post("/runs", ENDLESS)["job"] for _ in range(2)]:
                     server.job_when(job_id, lambda job: job["state"] == "running")
-                assert wait_for(lambda: descendants(worker.pid))
+                assert descendants(worker.pid)
         finally:
             worker.terminate()

@@ -1,0 +1,74 @@
+"""What to show a reviewer next: the prototypes, then the patches that will teach the most."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from app.database import MAX_ID
+from app.datasets.service import Page
+from app.feedback.models import Verdict
+from app.review.knowledge import Item, Knowledge, Place
+from ml.spreading.questions import Pool, questions
+
+PAGE_SIZE = 24
+
+_pools: dict[str, Pool] = {}
+
+
+class Filters(BaseModel):
+    show: Literal["queue", "prototypes", "keep", "discard", "skip"] = "queue"
+    class_name: str = Field("", alias="class")
+    page: int = Field(1, ge=1, le=MAX_ID, description="The queue has one page, which moves on.")
+    held: list[int] = Field(
+        [],
+        max_length=2 * PAGE_SIZE,
+        description="An image's id and a cell, for each patch of the queue that you hold already.",
+    )
+
+
+def upcoming(knowledge: Knowledge, held: Sequence[Place] = ()) -> Iterator[Place]:
+    """All that is not decided or `held`, in the order to ask."""
+    asked = {*knowledge.decided, *held}
+    yield from (place for place in knowledge.prototypes if place not in asked)
+    asked |= knowledge.prototypes.keys()
+    yield from questions(knowledge.guess, _pool_of(knowledge), knowledge.grid, list(asked))
+
+
+def listing(knowledge: Knowledge, filters: Filters) -> Page[Item]:
+    def of_class(place: Place) -> bool:
+        return filters.class_name in ("", knowledge.card.classes[knowledge.images[place[0]].label])
+
+    if filters.show == "queue":
+        pairs = zip(filters.held[::2], filters.held[1::2], strict=False)
+        held = [
+            (knowledge.rows[image_id], cell)
+            for image_id, cell in pairs
+            if image_id in knowledge.rows and 0 <= cell < knowledge.grid.cells
+        ]
+        known_class = filters.class_name in ("", *knowledge.card.classes)
+        wanted = filter(of_class, upcoming(knowledge, held))
+        places = list(itertools.islice(wanted, PAGE_SIZE * known_class))
+    elif filters.show == "prototypes":
+        places = list(filter(of_class, knowledge.prototypes))
+    else:
+        matching = (each for each in knowledge.judged if each.verdict is Verdict(filters.show))
+        places = list(filter(of_class, map(knowledge.place_of, matching)))[::-1]
+    shown = places[(filters.page - 1) * PAGE_SIZE :][:PAGE_SIZE]
+    items = list(map(knowledge.item, shown))
+    return Page(items=items, total=len(places), page=filters.page, page_size=PAGE_SIZE)
+
+
+def _pool_of(knowledge: Knowledge) -> Pool:
+    """Drawn once for each run, and afresh whenever a reviewer has been through much of it."""
+    round_number = len(knowledge.judged) // 200
+    key = f"{knowledge.run.folder} {round_number}"
+    if (pool := _pools.get(key)) is None:
+        masks = knowledge.folder.masks() if knowledge.card.recipe.mask_loss else None
+        seed = [knowledge.frozen.seed, len(knowledge.frozen.examples), round_number]
+        pool = Pool.draw(knowledge.folder.survey(), knowledge.scores.peak, masks, seed)
+        if len(_pools) >= 8:
+            _pools.clear()
+        _pools[key] = pool
+    return pool

@@ -1,0 +1,118 @@
+"""Gaussian-process regression from a cell's description to +1 for lesion and −1 for the rest."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from ml.grid import Grid
+from ml.metrics import Floats, Integers
+from ml.samples import Sample
+from ml.spreading.survey import Survey, distance_from_centre
+
+LENGTH = 1.3
+LEVEL_VARIANCE = 0.3
+# High, because people slip and a border cell could go either way.
+NOISE_VARIANCE = 0.5
+# The fit grows with the cube of this, and gains little beyond it.
+MOST_ANSWERS = 1500
+
+# The guesses at which a cell is ignored wholly, and not at all.
+IGNORED_BELOW, TRUSTED_ABOVE = -0.3, 0.6
+
+LEAST_PEAK = 0.4
+
+_LEAST_KEPT = 8
+_STAND_INS_FROM_MASKS = 64
+_CHUNK = 16
+
+
+@dataclass(frozen=True)
+class Answers:
+    """Cells of a survey that were kept, or discarded as not lesion."""
+
+    rows: Integers
+    cells: Integers
+    is_lesion: np.ndarray
+
+    @classmethod
+    def of(cls, samples: Sequence[Sample], grid: Grid) -> Self:
+        return cls.listed(
+            (row, grid.cell_at(box), is_lesion)
+            for row, sample in enumerate(samples)
+            for is_lesion, boxes in ((True, sample.kept), (False, sample.not_lesion))
+            for box in boxes
+        )
+
+    @classmethod
+    def listed(cls, triples: Iterable[tuple[int, int, bool]]) -> Self:
+        rows, cells, is_lesion = np.array(sorted(triples), dtype=int).reshape(-1, 3).T
+        return cls(rows, cells, is_lesion.astype(bool))
+
+
+def covariance(first: Floats, second: Floats) -> Floats:
+    """The prior covariance (n, m) of the descriptions (n, F) and (m, F)."""
+    exponent: Floats = first @ second.T
+    exponent -= np.square(first).sum(1)[:, None] / 2
+    exponent -= np.square(second).sum(1) / 2
+    exponent /= LENGTH**2
+    np.exp(exponent, out=exponent)
+    exponent += LEVEL_VARIANCE
+    return exponent
+
+
+class Guess:
+    def __init__(self, survey: Survey, answers: Answers, masks: Floats | None = None) -> None:
+        """`masks` (N, L) is each cell's share of lesion, and NaN in an image that has no mask."""
+        self.survey, self._answers, self._masks = survey, answers, masks
+        random = np.random.default_rng(0)
+        some = random.permutation(len(answers.rows))[:MOST_ANSWERS]
+        rows, cells = self._stand_ins(random)
+        self._known = survey.describe_cells(
+            np.append(answers.rows[some], rows), np.append(answers.cells[some], cells)
+        )
+        targets = np.append(2.0 * answers.is_lesion[some] - 1, np.ones(len(rows)))
+        noisy = covariance(self._known, self._known) + NOISE_VARIANCE * np.eye(len(targets))
+        self._whitening = np.linalg.inv(np.linalg.cholesky(noisy)).astype(np.float32)
+        self._weights = np.linalg.solve(noisy, targets).astype(np.float32)
+
+    def mean(self, described: Floats) -> Floats:
+        means: Floats = covariance(described, self._known) @ self._weights
+        return means
+
+    def explained(self, described: Floats) -> Floats:
+        """E (n, answers), such that the posterior covariance is the prior less E Eᵀ."""
+        factor: Floats = covariance(described, self._known) @ self._whitening.T
+        return factor
+
+    def heeded(self, rows: Integers) -> Floats:
+        """(n, L): how far each cell of these images counts as lesion. It stands in for a mask.
+
+        NaN where nothing is known, since nothing was discarded and there is no mask.
+        """
+        shares = np.full((len(rows), self.survey.grid.cells), np.nan, np.float32)
+        discarded = ~self._answers.is_lesion
+        for start in range(0, len(rows) * discarded.any(), _CHUNK):
+            described = self.survey.describe(rows[start : start + _CHUNK])
+            guesses = self.mean(described.reshape(-1, described.shape[-1]))
+            guesses = guesses.reshape(described.shape[:2])
+            # Every image shows a lesion, even one that is like none of those kept.
+            guesses += (LEAST_PEAK - guesses.max(axis=1, keepdims=True)).clip(min=0)
+            ramp = np.interp(guesses, [IGNORED_BELOW, TRUSTED_ABOVE], [0, 1])
+            shares[start : start + _CHUNK] = ramp
+        for row, cell in zip(
+            self._answers.rows[discarded], self._answers.cells[discarded], strict=True
+        ):
+            shares[rows == row, cell] = 0
+        return shares if self._masks is None else np.fmin(shares, self._masks[rows])
+
+    def _stand_ins(self, random: np.random.Generator) -> tuple[Integers, Integers]:
+        """Cells that are taken for lesion, or a few discards would spread over everything."""
+        if self._masks is not None and len(inside := np.argwhere(self._masks == 1)):
+            rows, cells = random.permutation(inside)[:_STAND_INS_FROM_MASKS].T
+            return rows, cells
+        # Dermoscopy centres the lesion.
+        count = max(0, _LEAST_KEPT - self._answers.is_lesion.sum())
+        rows = random.permutation(len(self.survey.looks))[:count]
+        return rows, np.full_like(rows, distance_from_centre(self.survey.grid.side).argmin())

@@ -1,0 +1,86 @@
+"""Which cells to ask a person about next."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from ml.grid import IN_LESION_SHARE, Grid
+from ml.metrics import Floats, Integers
+from ml.spreading.guess import LEVEL_VARIANCE, NOISE_VARIANCE, Guess, covariance
+from ml.spreading.survey import Survey
+
+_POOL_IMAGES = 1000
+_RANDOM_CELLS, _PEAK_CELLS = 3000, 1000
+_WEIGHED = 800
+# Two cells are near-repeats from this prior correlation on.
+_REPEAT = 0.93
+
+
+@dataclass(frozen=True)
+class Pool:
+    """The cells that may be asked about, in random order."""
+
+    rows: Integers
+    cells: Integers
+    described: Floats
+
+    @classmethod
+    def draw(
+        cls, survey: Survey, peaks: Integers, masks: Floats | None, seed: Sequence[int]
+    ) -> Self:
+        """Any cells, and some of the `peaks` (N, m) where a model finds its evidence.
+
+        What `masks` (N, L) rule out needs no asking.
+        """
+        random, side = np.random.default_rng(seed), survey.grid.cells
+        images = random.permutation(len(survey.looks))[:_POOL_IMAGES]
+        anywhere = images[:, None] * side + np.arange(side)
+        evidence = np.unique(images[:, None] * side + peaks[images])
+        if masks is not None and not (ruled_out := masks.ravel() < IN_LESION_SHARE).all():
+            anywhere, evidence = anywhere[~ruled_out[anywhere]], evidence[~ruled_out[evidence]]
+        drawn = np.union1d(
+            random.permutation(anywhere.ravel())[:_RANDOM_CELLS],
+            random.permutation(evidence)[:_PEAK_CELLS],
+        )
+        rows, cells = np.divmod(random.permutation(drawn), side)
+        return cls(rows, cells, survey.describe_cells(rows, cells))
+
+
+def questions(
+    guess: Guess, pool: Pool, grid: Grid, asked: Sequence[tuple[int, int]]
+) -> Iterator[tuple[int, int]]:
+    """Rows and cells, the most instructive first, that repeat neither `asked` nor each other.
+
+    A cell is instructive if the guess is unsure of it, and its answer would settle many other
+    unsure cells. Each one given is taken as answered, so the next is about something else.
+    """
+    window_of = np.array(grid.window_numbers())
+    is_open = np.ones(len(pool.rows), dtype=bool)
+
+    def close_around(rows: Integers, cells: Integers) -> None:
+        windows = rows * grid.cells + window_of[cells]
+        is_open[np.isin(pool.rows * grid.cells + window_of[pool.cells], windows)] = False
+        alike = covariance(pool.described, guess.survey.describe_cells(rows, cells))
+        is_open[(alike > _REPEAT + LEVEL_VARIANCE).any(axis=1)] = False
+
+    close_around(*np.array(asked, dtype=int).reshape(-1, 2).T)
+    explained = guess.explained(pool.described)
+    variance = 1 + LEVEL_VARIANCE - np.square(explained).sum(1)
+    doubt = np.exp(-np.square(guess.mean(pool.described)) / variance / 2)
+    candidates = np.argsort(-doubt * variance * is_open, kind="stable")[:_WEIGHED]
+    others = slice(_WEIGHED)
+    both = np.append(candidates, np.arange(len(pool.rows))[others])
+    shared = covariance(pool.described[candidates], pool.described[both])
+    shared -= explained[candidates] @ explained[both].T
+    stakes = (doubt / np.sqrt(variance))[others]
+
+    while is_open[candidates].any():
+        spread = shared.diagonal() + NOISE_VARIANCE
+        gains = doubt[candidates] * (np.square(shared[:, len(candidates) :]) @ stakes) / spread
+        best = np.where(is_open[candidates], gains, -1).argmax()
+        chosen = candidates[best]
+        yield int(pool.rows[chosen]), int(pool.cells[chosen])
+        close_around(pool.rows[chosen, None], pool.cells[chosen, None])
+        shared -= np.outer(shared[:, best] / spread[best], shared[best])
