@@ -57,7 +57,8 @@ class Grid:
             for row in range(top, bottom + 1)
             for column in range(left, right + 1)
         )
-        return [cell for cell in touched if same_patch(box, self.box(cell))]
+        own = self.cell_at(box)  # Rounding may put a centre on a line in neither cell.
+        return [cell for cell in touched if cell == own or same_patch(box, self.box(cell))]
 
     def window(self, cell: int) -> Box:
         """What a cell is pictured as: its window, or without windows the cells around it."""

@@ -1,5 +1,6 @@
 """Celery's one task: work through a queue's jobs, as the database lists them."""
 
+import atexit
 import gc
 import importlib
 from collections.abc import Callable
@@ -39,6 +40,7 @@ def _in_this_process() -> Callable[[Attempt], None]:
     importlib.import_module("ml.backbones")
     training.import_libraries()
     gc.freeze()  # Or a full collection would now and then add a second to an answer.
+    atexit.register(gc.unfreeze)  # Triton reports whatever is still frozen at exit as a leak.
     return perform
 
 

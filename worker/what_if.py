@@ -43,7 +43,7 @@ def save(attempt: Attempt) -> None:
     finish(attempt, frozen, _trial_of(home, run.parent_id).model(edits.places()))
 
 
-@functools.lru_cache(maxsize=3)
+@functools.lru_cache(maxsize=2)
 def _trial_of(home: Home, run_id: int) -> WhatIf:
     with home.read() as session:
         run = service.finished(session, run_id)

@@ -1,6 +1,6 @@
 from typing import Annotated
 
-from fastapi import APIRouter, Response, UploadFile
+from fastapi import APIRouter, Query, Response, UploadFile
 from pydantic import BaseModel, Field
 
 from app.database import fetch
@@ -37,11 +37,17 @@ class OwnDecisions(BaseModel):
 
 
 @router.get("/datasets/{dataset_id}/decisions")
-def list_decisions(dataset_id: int, session: Reader, user: Reviewer) -> OwnDecisions:
+def list_decisions(
+    dataset_id: int,
+    session: Reader,
+    user: Reviewer,
+    on_top_of: Annotated[int, Query(description="A valid set that they add to.")] = 0,
+) -> OwnDecisions:
     """Your decisions that stand, and your last actions, the newest first."""
     author, dataset = Author(user.id), fetch(session, Dataset, dataset_id)
+    beneath = fetch(session, ValidSet, on_top_of).id if on_top_of else None
     return OwnDecisions(
-        standing=decisions.standing(session, author, dataset.id),
+        standing=valid_sets.judged(session, Sources(dataset.id, (author,), beneath)),
         history=decisions.history(session, author, dataset.id),
     )
 

@@ -12,7 +12,7 @@ from sqlalchemy.orm import Session, aliased
 from app.datasets import service as datasets
 from app.datasets.models import Image, Split
 from app.feedback.models import Decision, Patch
-from app.feedback.patches import JudgedPatch, Judgement, patch_at
+from app.feedback.patches import JudgedPatch, Judgement, latest, patch_at
 from ml.errors import InputError
 
 ACTIONS_LISTED = 50
@@ -43,11 +43,8 @@ class Action(BaseModel):
 
 def standing(session: Session, author: Author, dataset_id: int) -> list[JudgedPatch]:
     """The author's decision on each patch that has one, the oldest first."""
-    latest = _in_dataset(author, dataset_id).with_only_columns(func.max(Decision.id))
-    found = select(Decision).where(
-        Decision.id.in_(latest.group_by(Decision.patch_id)), Decision.verdict.is_not(None)
-    )
-    return list(map(JudgedPatch.of, session.scalars(found.order_by(Decision.id))))
+    in_force = _in_force(author, dataset_id).order_by(Decision.id)
+    return latest(map(JudgedPatch.of, session.scalars(in_force)))
 
 
 def history(session: Session, author: Author, dataset_id: int) -> list[Action]:
@@ -87,13 +84,14 @@ def decide(
                     "teach a model, or its figures would flatter it."
                 )
             patch = patch_at(session, image.id, each.box)
-            session.add(_row(author, patch.id, action, each.verdict, each.reason))
+            said = {"verdict": each.verdict, "reason": each.reason}
+            session.add(Decision(**vars(author), **said, action=action, patch_id=patch.id))
     rows = session.scalars(recorded.order_by(Decision.id))
     return Action(action=action, patches=list(map(JudgedPatch.of, rows)))
 
 
 def undo(session: Session, author: Author, dataset_id: int, action: str | None = None) -> Action:
-    """Take back an action, or else the last, by adding for each patch what stands without it."""
+    """Take back an action, or else the last, by adding a row for each of its decisions."""
     newest_first = _in_force(author, dataset_id).order_by(Decision.id.desc())
     if action is None:
         last = session.scalar(newest_first.limit(1))
@@ -101,22 +99,11 @@ def undo(session: Session, author: Author, dataset_id: int, action: str | None =
             raise InputError("There is nothing to undo.")
         action = last.action
     undone = session.scalars(newest_first.where(Decision.action == action)).all()
-    for row in undone:
-        others = newest_first.where(Decision.patch_id == row.patch_id, Decision.action != action)
-        other = session.scalar(others.limit(1))
-        verdict, reason = (other.verdict, other.reason) if other else (None, None)
-        restored = _row(author, row.patch_id, action, verdict, reason)
-        restored.undoes_id = row.id
-        session.add(restored)
-    return Action(action=action, patches=list(map(JudgedPatch.of, undone)))
-
-
-def _row(
-    author: Author, patch_id: int, action: str, verdict: str | None, reason: str | None
-) -> Decision:
-    return Decision(
-        **vars(author), patch_id=patch_id, action=action, verdict=verdict, reason=reason
+    session.add_all(
+        Decision(**vars(author), action=action, patch_id=row.patch_id, undoes_id=row.id)
+        for row in undone
     )
+    return Action(action=action, patches=list(map(JudgedPatch.of, undone)))
 
 
 def _in_dataset(author: Author, dataset_id: int) -> Select[Decision]:

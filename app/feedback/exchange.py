@@ -16,9 +16,10 @@ from app.feedback.patches import Judgement, patch_at
 from app.feedback.valid_sets import Maker
 from app.wording import count, validation_errors
 from ml.errors import InputError
+from ml.grid import same_patch
 
 FORMAT = 1
-MAX_BYTES, MAX_EXAMPLES = 8 * 2**20, 10_000
+MAX_BYTES, MAX_EXAMPLES, MAX_AN_IMAGE = 8 * 2**20, 10_000, 256
 _ERRORS_SHOWN = 3
 
 
@@ -69,7 +70,8 @@ def import_(session: Session, dataset: Dataset, file: ValidSetFile) -> ValidSet:
         by_content[image.digest].append(image)
         by_name[image.name].append(image)
 
-    members: dict[int, tuple[int, Verdict, Reason | None]] = {}
+    members: list[tuple[int, Verdict, Reason | None]] = []
+    by_image: defaultdict[int, list[FileExample]] = defaultdict(list)
     left_out: Counter[str] = Counter()
     for example in file.examples:
         images = by_content[example.sha256.lower()] if example.sha256 else by_name[example.image]
@@ -77,14 +79,20 @@ def import_(session: Session, dataset: Dataset, file: ValidSetFile) -> ValidSet:
             left_out[problem] += 1
             continue
         image = min(images, key=lambda each: each.name != example.image)
-        member = patch_at(session, image.id, example.box).id, example.verdict, example.reason
-        if members.setdefault(member[0], member) != member:
+        said = example.verdict, example.reason
+        same = [each for each in by_image[image.id] if same_patch(each.box, example.box)]
+        if any((each.verdict, each.reason) != said for each in same):
             raise InputError(f"The file says two different things of one patch of {image.name}.")
+        if len(by_image[image.id]) == MAX_AN_IMAGE:
+            raise InputError(f"The file has over {MAX_AN_IMAGE} examples on {image.name}.")
+        if not same:
+            by_image[image.id].append(example)
+            members.append((patch_at(session, image.id, example.box).id, *said))
 
     notes = [f"Left out: {count(number, 'example')} {why}." for why, number in left_out.items()]
     if not members:
         raise InputError(" ".join([f"No example fits {dataset.name}.", *notes]))
-    valid_set = valid_sets.add(session, dataset.id, members.values(), set(file.made_by))
+    valid_set = valid_sets.add(session, dataset.id, members, set(file.made_by))
     valid_set.imported, valid_set.notes = valid_set.id, notes
     return valid_set
 

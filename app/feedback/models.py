@@ -53,7 +53,7 @@ class Patch(Table):
 
 
 class Decision(Dated, Table):
-    """Never changed or deleted. A person's latest row for a patch counts, as does a rule's."""
+    """Never changed or deleted. A person's or a rule's latest that is not undone counts."""
 
     __tablename__ = "decisions"
     __table_args__ = (Index(None, "patch_id", "user_id"), {"sqlite_autoincrement": True})
@@ -65,7 +65,7 @@ class Decision(Dated, Table):
     """Shared by decisions that were made together."""
     patch_id: Mapped[int] = mapped_column(ForeignKey("patches.id"))
     verdict: Mapped[str | None]
-    """None when an undo leaves the patch undecided."""
+    """None in a row that undoes another."""
     reason: Mapped[str | None]
     undoes_id: Mapped[int | None] = mapped_column(ForeignKey("decisions.id"), unique=True)
 

@@ -1,5 +1,7 @@
 """Places in images, and what may be said of one."""
 
+from collections import defaultdict
+from collections.abc import Iterable
 from typing import Annotated, Self
 
 from pydantic import AfterValidator, BaseModel, Field, model_validator
@@ -70,14 +72,29 @@ class JudgedPatch(BaseModel, serialize_by_alias=True, validate_by_name=True):
         return self.patch, self.verdict, self.reason
 
 
+def latest(judged: Iterable[JudgedPatch]) -> list[JudgedPatch]:
+    """Those that no later one overrules by being the same patch, under any backbone."""
+    standing: dict[int, JudgedPatch] = {}
+    by_image: defaultdict[int, list[JudgedPatch]] = defaultdict(list)
+    for new in judged:
+        on_image = by_image[new.image_id]
+        for old in [each for each in on_image if same_patch(each.box, new.box)]:
+            on_image.remove(old)
+            del standing[old.patch]
+        on_image.append(new)
+        standing[new.patch] = new
+    return list(standing.values())
+
+
 def patch_at(session: Session, image_id: int, box: Box) -> Patch:
-    """The patch at this place, made if it is new."""
-    on_image = session.scalars(select(Patch).filter_by(image_id=image_id).order_by(Patch.id))
-    same = [patch for patch in on_image if same_patch(patch.box, box)]
-    if same:
-        return min(same, key=lambda patch: patch.box != box)
+    """The row for exactly this box, made if it is new.
+
+    Sharing the row of a larger box would move a decision to that box's centre.
+    """
     left, top, right, bottom = box
-    patch = Patch(image_id=image_id, left=left, top=top, right=right, bottom=bottom)
-    session.add(patch)
-    session.flush()
+    place = {"image_id": image_id, "left": left, "top": top, "right": right, "bottom": bottom}
+    patch = session.scalar(select(Patch).filter_by(**place))
+    if patch is None:
+        session.add(patch := Patch(**place))
+        session.flush()
     return patch

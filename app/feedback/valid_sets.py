@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 from app.feedback import decisions
 from app.feedback.decisions import Author
 from app.feedback.models import Example, Reason, ValidSet, Verdict
-from app.feedback.patches import JudgedPatch
+from app.feedback.patches import JudgedPatch, latest
 from ml.errors import InputError
 
 Maker = Literal["people", "rule"]
@@ -51,7 +51,7 @@ def judged(session: Session, sources: Sources) -> list[JudgedPatch]:
     found = examples(session, sources.imported) if sources.imported else []
     for author in sources.authors:
         found += decisions.standing(session, author, sources.dataset_id)
-    return list({each.patch: each for each in found}.values())
+    return latest(found)
 
 
 def teaching(patches: Sequence[JudgedPatch]) -> list[JudgedPatch]:

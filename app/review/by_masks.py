@@ -48,7 +48,7 @@ def review(
     while decided < count:
         with home.read() as session:
             knowledge = Knowledge(home, session, run, valid_sets.judged(session, sources))
-        place = next((each for each in queue.upcoming(knowledge) if has_mask[each[0]]), None)
+        place = next(queue.upcoming(knowledge, has_mask), None)
         if place is None:
             break
         item, keep = knowledge.item(place), (masks[place] >= IN_LESION_SHARE) != (decided in slips)

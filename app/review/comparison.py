@@ -13,6 +13,7 @@ from app.review.sentence import Figure, sentence
 from app.runs import evaluations
 from app.runs import service as runs
 from app.runs.models import Run
+from app.wording import count
 from ml import metrics, uncertainty
 from ml.errors import InputError
 from ml.metrics import Floats
@@ -104,13 +105,23 @@ def compare(home: Home, session: Session, run: Run, earlier_id: int | None) -> C
 
     first, second = (_side(session, each, teacher=new) for each in (old, new))
     return Comparison(
-        sentence=sentence(run, len(examples), figures, (first.on_ignored, second.on_ignored)),
+        sentence=sentence(_cause(old, new), figures, (first.on_ignored, second.on_ignored)),
         before=first,
         after=second,
         figures=figures,
         images=images,
         ignored=progress.ignored_in_examples(old) if new.spreads else [],
     )
+
+
+def _cause(old: Knowledge, new: Knowledge) -> str:
+    given, later = ({each.key for each in run.frozen.examples} for run in (old, new))
+    if given == later:
+        return "With the edited prototypes" if new.run.what_if else "With the same decisions"
+    if len(given - later) > len(given) / 2:
+        return f"With {count(len(later), 'decision')} in place of the earlier {len(given)}"
+    changes = max(len(later - given), len(given - later))
+    return f"After {count(changes, 'more decision' if given else 'decision')}"
 
 
 def _image_ids(knowledge: Knowledge) -> list[tuple[int, Split]]:

@@ -21,7 +21,7 @@ from app.runs import evaluations, surveys
 from app.runs import service as runs
 from app.runs.models import Run
 from ml.grid import IN_LESION_SHARE, Box
-from ml.metrics import Integers
+from ml.metrics import Floats, Integers
 from ml.prototypes.explanation import influence
 from ml.spreading.guess import Answers, Guess
 
@@ -44,8 +44,11 @@ class Item(BaseModel, serialize_by_alias=True):
 
 def sources_of(session: Session, user: User, run: Run) -> Sources:
     """A person builds on their own decisions, and on an imported valid set that the run had."""
-    imported = run.valid_set_id and session.get_one(ValidSet, run.valid_set_id).imported
-    return Sources(run.dataset_id, (Author(user.id),), imported)
+    return Sources(run.dataset_id, (Author(user.id),), _imported(session, run))
+
+
+def _imported(session: Session, run: Run) -> int | None:
+    return run.valid_set_id and session.get_one(ValidSet, run.valid_set_id).imported
 
 
 class Knowledge:
@@ -55,8 +58,10 @@ class Knowledge:
         self.run, self.frozen, self.card = run, runs.inputs_of(home, run), runs.card_of(home, run)
         self.grid, self.images = self.card.grid, self.frozen.images_in(Split.TRAIN)
         self.rows = {image.id: row for row, image in enumerate(self.images)}
+        self.imported = _imported(session, run)
         self.folder = surveys.folder_of(home, self.frozen)
-        self.scores = evaluations.arrays_of(home, evaluations.own(session, run)[Split.TRAIN]).scores
+        arrays = evaluations.arrays_of(home, evaluations.own(session, run)[Split.TRAIN])
+        self.labels, self.scores = arrays.labels, arrays.scores
         self.judged = [each for each in judged if each.image_id in self.rows]
         self.decided = {
             (self.rows[each.image_id], cell): each
@@ -98,8 +103,10 @@ class Knowledge:
             for each in self.judged
             if each.verdict is Verdict.KEEP or each.is_not_lesion
         )
-        masks = self.folder.masks() if self.card.recipe.mask_loss else None
-        return Guess(self.folder.survey(), answers, masks)
+        return Guess(self.folder.survey(), answers, self.masks_in_use())
+
+    def masks_in_use(self) -> Floats | None:
+        return self.folder.masks() if self.card.recipe.mask_loss else None
 
     @property
     def spreads(self) -> bool:

@@ -60,6 +60,7 @@ def _review_page(request: Request, template: str, knowledge: Knowledge, **more: 
         run=runs.info(knowledge.run),
         progress=progress.of(knowledge),
         lessons=found,
+        imported=knowledge.imported,
         is_new=not knowledge.judged,
         **more,
     )

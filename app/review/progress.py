@@ -14,6 +14,7 @@ from app.wording import count
 # The paper's valid sets have this many examples of each class.
 EXAMPLES_WANTED = 25
 DECISIONS_A_ROUND = 50
+LEAST_KEPT = 8
 IMAGES_SHOWN = 4
 
 
@@ -32,6 +33,8 @@ class Progress(BaseModel):
     prototypes_left: int
     new: int
     """Examples that differ from those that the run was given."""
+    left_behind: int
+    """Those that the run was given and that are not yours, such as a rule's."""
     worth_retraining: bool
     advice: str
     spreads: bool
@@ -50,6 +53,8 @@ def of(knowledge: Knowledge) -> Progress:
 
     if knowledge.card.recipe.spreading:
         missing, what = DECISIONS_A_ROUND - new, "more decision"
+        if missing <= 0 and not knowledge.card.recipe.mask_loss:
+            missing, what = LEAST_KEPT - counts.total(), "more kept example"
     else:
         # Such a recipe learns from kept patches alone.
         short = sum(max(EXAMPLES_WANTED - number, 0) for number in kept.values())
@@ -65,6 +70,9 @@ def of(knowledge: Knowledge) -> Progress:
         discarded=len(examples) - counts.total(),
         prototypes_left=left,
         new=new,
+        left_behind=sum(
+            knowledge.place_of(each) not in knowledge.decided for each in knowledge.frozen.examples
+        ),
         worth_retraining=not left and missing <= 0,
         advice=advice,
         spreads=knowledge.card.recipe.spreading,

@@ -4,6 +4,8 @@ import itertools
 from collections.abc import Iterator, Sequence
 from typing import Literal
 
+import numpy as np
+from numpy.typing import NDArray
 from pydantic import BaseModel, Field
 
 from app.database import MAX_ID
@@ -28,18 +30,22 @@ class Filters(BaseModel):
     )
 
 
-def upcoming(knowledge: Knowledge, held: Sequence[Place] = ()) -> Iterator[Place]:
+def upcoming(
+    knowledge: Knowledge, allowed_rows: NDArray[np.bool_], held: Sequence[Place] = ()
+) -> Iterator[Place]:
     """All that is not decided or `held`, in the order to ask."""
     asked = {*knowledge.decided, *held}
-    yield from (place for place in knowledge.prototypes if place not in asked)
+    yield from (
+        each for each in knowledge.prototypes if each not in asked and allowed_rows[each[0]]
+    )
     asked |= knowledge.prototypes.keys()
-    yield from questions(knowledge.guess, _pool_of(knowledge), knowledge.grid, list(asked))
+    pool = _pool_of(knowledge)
+    yield from questions(knowledge.guess, pool, knowledge.grid, list(asked), allowed_rows)
 
 
 def listing(knowledge: Knowledge, filters: Filters) -> Page[Item]:
-    def of_class(place: Place) -> bool:
-        return filters.class_name in ("", knowledge.card.classes[knowledge.images[place[0]].label])
-
+    is_wanted = np.array([filters.class_name in ("", name) for name in knowledge.card.classes])
+    allowed_rows = is_wanted[knowledge.labels]
     if filters.show == "queue":
         pairs = zip(filters.held[::2], filters.held[1::2], strict=False)
         held = [
@@ -47,14 +53,13 @@ def listing(knowledge: Knowledge, filters: Filters) -> Page[Item]:
             for image_id, cell in pairs
             if image_id in knowledge.rows and 0 <= cell < knowledge.grid.cells
         ]
-        known_class = filters.class_name in ("", *knowledge.card.classes)
-        wanted = filter(of_class, upcoming(knowledge, held))
-        places = list(itertools.islice(wanted, PAGE_SIZE * known_class))
+        places = list(itertools.islice(upcoming(knowledge, allowed_rows, held), PAGE_SIZE))
     elif filters.show == "prototypes":
-        places = list(filter(of_class, knowledge.prototypes))
+        places = list(knowledge.prototypes)
     else:
         matching = (each for each in knowledge.judged if each.verdict is Verdict(filters.show))
-        places = list(filter(of_class, map(knowledge.place_of, matching)))[::-1]
+        places = list(map(knowledge.place_of, matching))[::-1]
+    places = [place for place in places if allowed_rows[place[0]]]
     shown = places[(filters.page - 1) * PAGE_SIZE :][:PAGE_SIZE]
     items = list(map(knowledge.item, shown))
     return Page(items=items, total=len(places), page=filters.page, page_size=PAGE_SIZE)
@@ -65,9 +70,9 @@ def _pool_of(knowledge: Knowledge) -> Pool:
     round_number = len(knowledge.judged) // 200
     key = f"{knowledge.run.folder} {round_number}"
     if (pool := _pools.get(key)) is None:
-        masks = knowledge.folder.masks() if knowledge.card.recipe.mask_loss else None
         seed = [knowledge.frozen.seed, len(knowledge.frozen.examples), round_number]
-        pool = Pool.draw(knowledge.folder.survey(), knowledge.scores.peak, masks, seed)
+        survey, peaks = knowledge.folder.survey(), knowledge.scores.peak
+        pool = Pool.draw(survey, knowledge.labels, peaks, knowledge.masks_in_use(), seed)
         if len(_pools) >= 8:
             _pools.clear()
         _pools[key] = pool

@@ -2,8 +2,6 @@
 
 from pydantic import BaseModel
 
-from app.runs.models import Run
-from app.wording import count
 from ml.uncertainty import Estimate
 
 
@@ -14,8 +12,7 @@ class Figure(BaseModel):
 
 
 def sentence(
-    run: Run,
-    examples: int,
+    cause: str,
     figures: dict[str, Figure],
     on_ignored: tuple[float | None, float | None],
 ) -> str:
@@ -30,7 +27,6 @@ def sentence(
         )
     if accuracy := figures.get("balanced_accuracy"):
         clauses.append(f"accuracy {_moved(accuracy)}")
-    cause = "With the edited prototypes" if run.what_if else f"After {count(examples, 'decision')}"
     return f"{cause}, {', and '.join(clauses) or 'there are no validation images to judge by'}."
 
 

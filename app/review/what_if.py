@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import safetensors.numpy
 from pydantic import BaseModel, Field
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from app.accounts.models import User
@@ -16,7 +17,7 @@ from app.home import Home
 from app.jobs import service as jobs
 from app.jobs.asking import ask
 from app.jobs.broker import Broker
-from app.jobs.models import Queue
+from app.jobs.models import Job, Queue, State
 from app.review.knowledge import Item, Knowledge
 from app.runs import evaluations, prototypes
 from app.runs import service as runs
@@ -78,6 +79,9 @@ def substitutes(knowledge: Knowledge) -> list[Item]:
 
 def prepare(session: Session, run_id: int) -> None:
     """Have the worker get ready for swaps, while the person is still choosing one."""
+    # One at a time: several runs would push each other out of the worker's memory for ever.
+    for other in session.scalars(select(Job).filter_by(kind=PREPARE_JOB, state=State.QUEUED)):
+        jobs.cancel(other)
     job = jobs.add(session, PREPARE_JOB, {"run": run_id}, Queue.INTERACTIVE, PATIENCE)
     job.priority = 1
 

@@ -15,6 +15,7 @@ from app.datasets import service as datasets
 from app.datasets.models import Dataset
 from app.feedback import valid_sets
 from app.feedback.decisions import Author
+from app.feedback.models import ValidSet
 from app.feedback.valid_sets import Sources
 from app.home import Home
 from app.jobs import service as jobs
@@ -92,11 +93,18 @@ def add(
 
 
 def _earlier_round(session: Session, choices: dict[str, Any]) -> Run | None:
-    """The last run that differs only in having an earlier valid set, or none."""
-    valid_set = choices["valid_set"] or 0
-    for run in all_runs(session, choices["dataset"]):
-        is_alike = run.choices | {"valid_set": valid_set} == choices
-        if is_alike and run.finished and not run.what_if and (run.valid_set_id or 0) < valid_set:
+    """The last run that differs only in having no valid set, or an earlier one of its authors."""
+    if choices["valid_set"] is None:
+        return None
+    given = session.get_one(ValidSet, choices["valid_set"])
+    earlier = {
+        each.id
+        for each in valid_sets.of_dataset(session, given.dataset_id)
+        if each.id < given.id and (each.authors, each.imported) == (given.authors, given.imported)
+    }
+    for run in all_runs(session, given.dataset_id):
+        is_alike = run.choices | {"valid_set": given.id} == choices
+        if is_alike and run.finished and not run.what_if and run.valid_set_id in {None, *earlier}:
             return run
     return None
 

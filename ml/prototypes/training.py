@@ -41,11 +41,7 @@ class Training:
         """Spreading needs the `survey` of the training images."""
         self.recipe, self.classes, self.train, self.val = recipe, classes, train, val
         self._compute, self._seed = inputs.compute, seed
-        heeded = inputs.lesion_shares(train) if recipe.mask_loss else None
-        if recipe.spreading and survey and any(sample.not_lesion for sample in train):
-            masks = None if heeded is None else heeded.numpy()
-            guess = Guess(survey, Answers.of(train, recipe.encoder.grid), masks)
-            heeded = torch.from_numpy(guess.heeded(np.arange(len(train))))
+        heeded, self._trusted = _where_the_lesion_is(recipe, inputs, train, survey)
         self._batches = TrainingBatches(recipe, inputs, train, heeded)
         torch.manual_seed(seed)
         self.objective = Objective(recipe, len(classes), self._batches.labels)
@@ -121,7 +117,7 @@ class Training:
         if self.recipe.projection.anywhere:
             allowed = torch.ones(len(self.train), grid.cells, dtype=torch.bool)
         else:
-            allowed = projection.candidate_cells(self.train, grid, self._batches.lesion_shares)
+            allowed = projection.candidate_cells(self.train, grid, self._trusted)
 
         # The embeddings serve twice, and on disk their size does not matter.
         with tempfile.TemporaryFile(dir=self._scratch) as file:
@@ -150,3 +146,17 @@ class Training:
         points = (torch.cat(pooled) @ self.objective.weights.T).cpu().numpy()
         metrics = measure(self.classes, np.array([sample.label for sample in self.val]), points)
         return {"balanced_accuracy": metrics.balanced_accuracy, "auc": metrics.auc}
+
+
+def _where_the_lesion_is(
+    recipe: Recipe, inputs: Inputs, train: Sequence[Sample], survey: Survey | None
+) -> tuple[torch.Tensor | None, torch.Tensor | None]:
+    """Each cell's share of lesion (N, L): for the losses, and a stricter one for projection."""
+    masks = inputs.lesion_shares(train) if recipe.mask_loss else None
+    if not (recipe.spreading and survey and any(sample.not_lesion for sample in train)):
+        return masks, masks
+    answers, rows = Answers.of(train, recipe.encoder.grid), np.arange(len(train))
+    guess = Guess(survey, answers, None if masks is None else masks.numpy())
+    shares = guess.shares(rows)
+    heeded, trusted = (guess.within_masks(each, rows) for each in (shares, np.floor(shares)))
+    return torch.from_numpy(heeded), torch.from_numpy(trusted)

@@ -19,11 +19,15 @@ NOISE_VARIANCE = 0.5
 MOST_ANSWERS = 1500
 
 # The guesses at which a cell is ignored wholly, and not at all.
-IGNORED_BELOW, TRUSTED_ABOVE = -0.3, 0.6
+IGNORED_BELOW, TRUSTED_ABOVE = -0.3, 0.3
 
 LEAST_PEAK = 0.4
 
 _LEAST_KEPT = 8
+# A kept patch takes the place of this many stand-ins, so an ordinary review has none.
+_STAND_INS_A_KEEP = 3
+# The radius, as a share of the image's side, within which stand-ins are drawn.
+_CENTRAL = 0.2
 _STAND_INS_FROM_MASKS = 64
 _CHUNK = 16
 
@@ -87,10 +91,14 @@ class Guess:
         return factor
 
     def heeded(self, rows: Integers) -> Floats:
-        """(n, L): how far each cell of these images counts as lesion. It stands in for a mask.
+        """(n, L): how far each cell counts as lesion, by the guess and any mask."""
+        return self.within_masks(self.shares(rows), rows)
 
-        NaN where nothing is known, since nothing was discarded and there is no mask.
-        """
+    def within_masks(self, shares: Floats, rows: Integers) -> Floats:
+        return shares if self._masks is None else np.fmin(shares, self._masks[rows])
+
+    def shares(self, rows: Integers) -> Floats:
+        """(n, L): the guess in the form of a mask. NaN throughout if nothing was discarded."""
         shares = np.full((len(rows), self.survey.grid.cells), np.nan, np.float32)
         discarded = ~self._answers.is_lesion
         for start in range(0, len(rows) * discarded.any(), _CHUNK):
@@ -105,7 +113,7 @@ class Guess:
             self._answers.rows[discarded], self._answers.cells[discarded], strict=True
         ):
             shares[rows == row, cell] = 0
-        return shares if self._masks is None else np.fmin(shares, self._masks[rows])
+        return shares
 
     def _stand_ins(self, random: np.random.Generator) -> tuple[Integers, Integers]:
         """Cells that are taken for lesion, or a few discards would spread over everything."""
@@ -113,6 +121,9 @@ class Guess:
             rows, cells = random.permutation(inside)[:_STAND_INS_FROM_MASKS].T
             return rows, cells
         # Dermoscopy centres the lesion.
-        count = max(0, _LEAST_KEPT - self._answers.is_lesion.sum())
-        rows = random.permutation(len(self.survey.looks))[:count]
-        return rows, np.full_like(rows, distance_from_centre(self.survey.grid.side).argmin())
+        kept, side = self._answers.is_lesion.sum(), self.survey.grid.side
+        discarded = min(len(self._answers.rows) - kept, MOST_ANSWERS)
+        count = max(0, max(_LEAST_KEPT, discarded) - _STAND_INS_A_KEEP * kept)
+        distances = distance_from_centre(side)
+        central = np.flatnonzero(distances <= max(_CENTRAL * side, float(distances.min())))
+        return random.integers(len(self.survey.looks), size=count), random.choice(central, count)

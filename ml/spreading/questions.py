@@ -1,10 +1,12 @@
 """Which cells to ask a person about next."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ml.grid import IN_LESION_SHARE, Grid
 from ml.metrics import Floats, Integers
@@ -28,14 +30,21 @@ class Pool:
 
     @classmethod
     def draw(
-        cls, survey: Survey, peaks: Integers, masks: Floats | None, seed: Sequence[int]
+        cls,
+        survey: Survey,
+        labels: Integers,
+        peaks: Integers,
+        masks: Floats | None,
+        seed: Sequence[int],
     ) -> Self:
         """Any cells, and some of the `peaks` (N, m) where a model finds its evidence.
 
         What `masks` (N, L) rule out needs no asking.
         """
         random, side = np.random.default_rng(seed), survey.grid.cells
-        images = random.permutation(len(survey.looks))[:_POOL_IMAGES]
+        classes = [np.flatnonzero(labels == label) for label in np.unique(labels)]
+        most = math.ceil(_POOL_IMAGES / len(classes))  # So that a rare class gets its turn.
+        images = np.concatenate([random.permutation(members)[:most] for members in classes])
         anywhere = images[:, None] * side + np.arange(side)
         evidence = np.unique(images[:, None] * side + peaks[images])
         if masks is not None and not (ruled_out := masks.ravel() < IN_LESION_SHARE).all():
@@ -49,7 +58,11 @@ class Pool:
 
 
 def questions(
-    guess: Guess, pool: Pool, grid: Grid, asked: Sequence[tuple[int, int]]
+    guess: Guess,
+    pool: Pool,
+    grid: Grid,
+    asked: Sequence[tuple[int, int]],
+    allowed_rows: NDArray[np.bool_] | None = None,
 ) -> Iterator[tuple[int, int]]:
     """Rows and cells, the most instructive first, that repeat neither `asked` nor each other.
 
@@ -57,7 +70,7 @@ def questions(
     unsure cells. Each one given is taken as answered, so the next is about something else.
     """
     window_of = np.array(grid.window_numbers())
-    is_open = np.ones(len(pool.rows), dtype=bool)
+    is_open = np.ones(len(pool.rows), bool) if allowed_rows is None else allowed_rows[pool.rows]
 
     def close_around(rows: Integers, cells: Integers) -> None:
         windows = rows * grid.cells + window_of[cells]

@@ -57,7 +57,9 @@ class Survey:
         return rows, distances.argmin(axis=1)[rows]
 
     def to_bytes(self) -> bytes:
-        return safetensors.numpy.save(vars(self))
+        # safetensors writes an array's memory as it lies, whatever its strides.
+        arrays = {name: np.ascontiguousarray(array) for name, array in vars(self).items()}
+        return safetensors.numpy.save(arrays)
 
     @classmethod
     def load(cls, path: Path) -> Self:

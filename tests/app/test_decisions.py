@@ -2,7 +2,6 @@ import random
 
 import pytest
 
-from app.feedback.patches import patch_at
 from tests.app.deciding import DATASET, decide, patches, place, standing, undo
 
 
@@ -70,9 +69,24 @@ def test_a_held_out_image_takes_no_decision(client, split):
     assert "Only training images" in refused.json()["detail"]
 
 
-def test_boxes_are_one_patch_when_either_holds_the_others_centre(site):
-    with site.home.write() as session:
-        small = patch_at(session, 1, (0.0, 0.0, 0.05, 0.05))
-        assert patch_at(session, 1, (0.0, 0.0, 0.14, 0.14)) is small
-        assert patch_at(session, 1, (0.05, 0.0, 0.1, 0.05)) is not small
-        assert patch_at(session, 2, small.box) is not small
+def test_a_later_decision_overrules_the_same_patch_of_another_size_and_no_other(client):
+    image = patches(client)[0]["image_id"]
+    coarse, first, second, outside = (
+        {"image_id": image, "box": box}
+        for box in (
+            [0, 0, 0.14, 0.14],
+            [0, 0, 0.05, 0.05],
+            [0.05, 0, 0.1, 0.05],
+            [0.2, 0, 0.25, 0.05],
+        )
+    )
+    decide(client, [coarse, outside], "skip")
+    decide(client, [first], "keep")
+    decide(client, [second], "discard", "hair")
+    apart = {place(outside): "skip", place(first): "keep", place(second): "discard"}
+    assert standing(client) == apart
+
+    decide(client, [coarse], "keep")
+    assert standing(client) == {place(outside): "skip", place(coarse): "keep"}
+    undo(client)
+    assert standing(client) == apart

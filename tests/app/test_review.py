@@ -155,5 +155,5 @@ def test_the_sentence_claims_a_change_only_beyond_its_uncertainty(after, change,
         after=Estimate(after, 0, 1),
         change=Estimate(after - 0.8, *change),
     )
-    said = sentence(Run(), 50, {"balanced_accuracy": accuracy}, (0.5, 0.02))
+    said = sentence("After all", {"balanced_accuracy": accuracy}, (0.5, 0.02))
     assert said.endswith(f"on what was discarded went from 50% to 2%, and {words}")

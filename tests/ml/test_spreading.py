@@ -81,7 +81,10 @@ def test_the_guess_is_scikit_learns_gaussian_process(seed):
 @given(seeds, st.integers(0, 40))
 def test_questions_never_share_a_window_with_an_answer_or_each_other(seed, count):
     survey, places, answers = random_case(seed, count)
-    grid, pool = Grid(8, 2), Pool.draw(survey, np.zeros((6, 1), dtype=int), None, [seed])
+    grid, pool = (
+        Grid(8, 2),
+        Pool.draw(survey, np.arange(6) % 2, np.zeros((6, 1), dtype=int), None, [seed]),
+    )
 
     asked = list(itertools.islice(questions(Guess(survey, answers), pool, grid, places), 20))
 
@@ -92,7 +95,7 @@ def test_questions_never_share_a_window_with_an_answer_or_each_other(seed, count
 
 def test_chosen_questions_teach_more_than_random_ones(survey, masks):
     truth, rows = masks >= 0.25, np.arange(len(masks))
-    pool = Pool.draw(survey, np.zeros((len(masks), 1), dtype=int), None, [0])
+    pool = Pool.draw(survey, rows // 10, np.zeros((len(masks), 1), dtype=int), None, [0])
 
     def guess_from(places):
         return Guess(survey, Answers.listed((*place, truth[place]) for place in places))

@@ -2,7 +2,7 @@ import { call, showError } from "../api.js";
 import { Outbox, randomName } from "./outbox.js";
 
 const panel = document.getElementById("deciding");
-const { api, outbox: outboxName } = panel.dataset;
+const { api, imported, outbox: outboxName } = panel.dataset;
 export const side = Number(panel.dataset.side);
 
 const problem = document.getElementById("save-error");
@@ -62,7 +62,7 @@ function send(request) {
 
 async function load() {
   const [began, waiting] = [edits, outbox.waiting];
-  const answer = await call("GET", api).catch(() => null);
+  const answer = await call("GET", `${api}?on_top_of=${imported}`).catch(() => null);
   if (!answer) return;
   if (began !== edits) return load();
   standing = new Map(answer.standing.map((patch) => [placeOf(patch), patch]));

@@ -65,7 +65,7 @@ async function ask() {
   const held = items.slice(0, LOADED_AHEAD).flatMap((item) => [item.image_id, cellAt(item.box)]);
   const query = new URLSearchParams(held.map((number) => ["held", number]));
   const answer = await call("GET", `${runApi}/review/patches?${query}`).catch(() => null);
-  if (!answer) return;
+  if (!answer) return new Promise((resolve) => setTimeout(resolve, RETRY_MILLISECONDS)).then(ask);
   const first = items.slice(0, LOADED_AHEAD);
   items = answer.items;
   putBack(first);
