@@ -74,7 +74,7 @@ def review(page):
     click(page, "Start reviewing")
     for name in ("Keep K", "ruler or marker", "Skip S"):
         page.locator("#stage[aria-busy=false]").get_by_role("button", name=name).click()
-    page.get_by_role("button", name="Prototype 10", exact=True).click()
+    page.get_by_alt_text("Prototype 10", exact=True).click()
     page.keyboard.press("ArrowDown")
     expect(page.locator("#title")).to_have_text("Patch 1 near prototype 10")
     page.locator("#stage[aria-busy=false]").get_by_role("button", name="Keep K").click()
