@@ -1,5 +1,6 @@
 """One installation: its folder, its database and its cache."""
 
+import hashlib
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Self
@@ -12,6 +13,7 @@ lazy import alembic.config
 from app.database import create_engine
 from app.settings import PACKAGE_ROOT, Settings
 from ml.cache import Cache
+from ml.files import write_whole
 
 
 class Home:
@@ -48,3 +50,9 @@ class Home:
     def stored_file(self, digest: str) -> Path:
         """Where the image or mask with this content hash lies."""
         return self.folder / "files" / digest[:2] / digest
+
+    def store(self, content: bytes) -> str:
+        """Keep a file by its content hash, which is returned."""
+        digest = hashlib.sha256(content).hexdigest()
+        write_whole(self.stored_file(digest), content)
+        return digest

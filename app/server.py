@@ -9,12 +9,16 @@ from starlette.middleware.trustedhost import TrustedHostMiddleware
 import app.accounts.pages
 import app.datasets.api
 import app.datasets.pages
+import app.experiments.api
+import app.experiments.pages
 import app.explanations.api
 import app.explanations.pages
 import app.feedback.api
 import app.feedback.pages
 import app.jobs.api
 import app.jobs.pages
+import app.masks.api
+import app.masks.pages
 import app.operations.api
 import app.practice.api
 import app.practice.pages
@@ -35,21 +39,25 @@ API_ROUTERS: list[APIRouter] = [
     app.operations.api.router,
     app.jobs.api.router,
     app.datasets.api.router,
+    app.masks.api.router,
     app.feedback.api.router,
     app.runs.api.router,
     app.explanations.api.router,
     app.review.api.router,
     app.practice.api.router,
+    app.experiments.api.router,
 ]
 PAGE_ROUTERS: list[APIRouter] = [
     app.accounts.pages.router,
     app.jobs.pages.router,
     app.datasets.pages.router,
+    app.masks.pages.router,
     app.feedback.pages.router,
     app.runs.pages.router,
     app.explanations.pages.router,
     app.review.pages.router,
     app.practice.pages.router,
+    app.experiments.pages.router,
 ]
 
 

@@ -1,7 +1,6 @@
-"""Times `ml` alone, on any device, with a round of review. It needs none of the app's libraries."""
+"""Times every kind of network from `ml` alone, on any device, with none of the app's libraries."""
 
 import argparse
-import csv
 import tempfile
 import time
 from collections.abc import Callable, Sequence
@@ -10,18 +9,24 @@ from pathlib import Path
 
 import numpy as np
 
+from ml.black_box.recipe import BLACK_BOX
+from ml.black_box.training import train_classifier
 from ml.cache import Cache
 from ml.device import choose_compute
 from ml.fit import Checkpoints
+from ml.folders import samples_in
 from ml.grid import IN_LESION_SHARE, Grid
+from ml.images import read_mask
 from ml.inputs import Inputs
 from ml.metrics import measure
 from ml.progress import Stage, silent
 from ml.prototypes.bundle import save_bundle
 from ml.prototypes.explanation import evidence_outside, total_points
-from ml.prototypes.presets import PRESETS
+from ml.prototypes.presets import PAPER, QUICK
 from ml.prototypes.training import Training
-from ml.samples import File, Sample
+from ml.samples import Sample
+from ml.segmentation.head import ENCODER
+from ml.segmentation.segmenter import Segmenter
 from ml.spreading.guess import Answers, Guess
 from ml.spreading.questions import Pool, questions
 from ml.spreading.survey import Survey
@@ -35,23 +40,6 @@ def timed[Result](name: str, work: Callable[[], Result]) -> Result:
     result = work()
     print(f"{name}: {time.perf_counter() - started:.1f} s", flush=True)
     return result
-
-
-def samples_of(folder: Path, split: str) -> list[Sample]:
-    with (folder / "metadata.csv").open() as table:
-        rows = [r for r in csv.DictReader(table) if r["split"] == split and r["dx"] in CLASSES]
-    lesions = {row["lesion_id"]: number for number, row in enumerate(rows)}
-    return [
-        Sample(
-            number,
-            row["image_id"],
-            File.at(folder / f"images/{row['image_id']}.jpg"),
-            File.at(folder / f"masks/{row['image_id']}_segmentation.png"),
-            CLASSES.index(row["dx"]),
-            lesions[row["lesion_id"]],
-        )
-        for number, row in enumerate(rows)
-    ]
 
 
 def reviewed(
@@ -69,17 +57,42 @@ def reviewed(
     return samples
 
 
+def time_outlines(val: Sequence[Sample], inputs: Inputs) -> None:
+    segmenter = Segmenter(inputs)
+    outlines = timed("outlines", lambda: list(segmenter.outlines([each.image for each in val])))
+    masks = (read_mask(each.mask.path) for each in val if each.mask)
+    print("Dice", np.mean([each.dice_with(next(masks)) for each in outlines]))
+
+
+def time_the_paper(
+    train: Sequence[Sample], val: Sequence[Sample], inputs: Inputs, checkpoints: Checkpoints
+) -> None:
+    timed("pixels", lambda: inputs.prepare([*train, *val], silent))
+    labels = np.array([sample.label for sample in val])
+    training = Training(PAPER, CLASSES, train, val, inputs, 0)
+    model = timed("paper with the mask loss", lambda: training.run(silent, checkpoints))
+    similarity = model.scorer.score(val, Stage(silent, "", len(val))).similarity
+    print(measure(CLASSES, labels, similarity @ np.transpose(model.weights)))
+    classifier = timed(
+        "black box",
+        lambda: train_classifier(BLACK_BOX, CLASSES, train, val, inputs, 0, silent, checkpoints),
+    )
+    print(measure(CLASSES, labels, classifier.points([sample.image for sample in val])))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="Laid out as ham10000 is.")
     parser.add_argument("--device", default="auto")
+    parser.add_argument("--paper", action="store_true", help="ResNet-18 too: slow on a CPU.")
     chosen = parser.parse_args()
-    train, val = (samples_of(chosen.folder, split) for split in ("train", "val"))
-    recipe = PRESETS["quick"].recipe(None, mask_loss=False, remembering=True)
+    train, val = (samples_in(chosen.folder, split, CLASSES) for split in ("train", "val"))
+    recipe = replace(QUICK, mask_loss=False)
 
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        inputs = Inputs(recipe.encoder, choose_compute(chosen.device), Cache(folder / "cache"))
+        compute, cache = choose_compute(chosen.device), Cache(folder / "cache")
+        inputs = Inputs(recipe.encoder, compute, cache)
         timed("features", lambda: inputs.prepare(train + val, silent))
         inputs.hold(train + val)
         survey = timed("survey", lambda: survey_of(inputs, train))
@@ -99,6 +112,10 @@ def main() -> None:
         masks = inputs.lesion_shares(train).numpy()
         decided = reviewed(train, masks, survey, recipe.encoder.grid)
         timed("the same after a review", lambda: train_and_score(decided))
+        time_outlines(val, Inputs(ENCODER, compute))
+        if chosen.paper:
+            pixels = Inputs(PAPER.encoder, compute, cache)
+            time_the_paper(train, val, pixels, Checkpoints(folder / "checkpoint"))
 
 
 if __name__ == "__main__":

@@ -5,10 +5,20 @@ import math
 import torch
 from torch import Tensor
 
+from ml.settings import PixelChanges
+
 _LUMA = torch.tensor([0.299, 0.587, 0.114])
 _RGB_TO_YIQ = torch.stack(
     [_LUMA, torch.tensor([0.596, -0.274, -0.322]), torch.tensor([0.211, -0.523, 0.312])]
 )
+
+
+def augment(
+    pixels: Tensor, changes: PixelChanges, random: torch.Generator
+) -> tuple[Tensor, Tensor]:
+    """Changed `pixels` (B, H, W, 3), and the flips that their masks must follow."""
+    flips = (torch.rand(len(pixels), 2, generator=random) < 0.5) & changes.flips
+    return jitter_colours(flip(pixels, flips), changes.jitter, changes.hue, random), flips
 
 
 def flip(grids: Tensor, flips: Tensor) -> Tensor:

@@ -1,6 +1,7 @@
 """The one training loop: device, precision, progress and checkpoints for every network."""
 
 import copy
+import functools
 import io
 import math
 from collections import defaultdict
@@ -21,6 +22,13 @@ from ml.settings import Schedule
 
 STEP_EPOCHS, STEP_FACTOR = 5, 0.1
 ONE_CYCLE_RISE = 0.3
+
+
+type MakeOptimizer = Callable[[list[dict[str, Any]]], torch.optim.Optimizer]
+
+
+def adam(*, decoupled_decay: bool) -> MakeOptimizer:
+    return functools.partial(torch.optim.Adam, decoupled_weight_decay=decoupled_decay, fused=True)
 
 
 class Batches[Batch](Protocol):
@@ -51,11 +59,13 @@ class Phase:
     epochs: int
     groups: list[Group]
     schedule: Schedule
-    decoupled_decay: bool
+    optimizer: MakeOptimizer
     after_epoch: Callable[[int, torch.Generator], Outcome]
     """Given the epoch within the phase. It may change the model, as projection does."""
     cost: float = 1
     """Of a step, against those of other phases, for the time left."""
+    patience: float = math.inf
+    """Training ends after so many epochs in which the merit did not rise."""
 
 
 @dataclass(frozen=True)
@@ -69,6 +79,7 @@ class _State:
     curves: list[dict[str, float | None]] = field(default_factory=list)
     """One entry for each finished epoch."""
     best_merit: float = -math.inf
+    last_rise: int = 0
     best_model: dict[str, Tensor] | None = None
     model: dict[str, Tensor] | None = None
     optimizer: dict[str, Any] | None = None
@@ -82,14 +93,14 @@ def fit[Batch](
     compute: Compute,
     seed: int,
     report: Report,
-    checkpoints: Checkpoints,
+    checkpoints: Checkpoints | None,
 ) -> list[dict[str, float | None]]:
     """Train `model`, which maps a batch to its named loss terms, and leave it at its best.
 
     Returns each epoch's losses and figures.
     """
     model.to(compute.device)
-    state = _resume(model, checkpoints.resume_from)
+    state = _resume(model, checkpoints.resume_from if checkpoints else None)
     epochs = [(phase, within) for phase in phases for within in range(phase.epochs)]
     costs = [phase.cost * len(batches) for phase, _ in epochs]
     stage = Stage(report, "", sum(costs), done=sum(costs[: len(state.curves)]))
@@ -97,6 +108,8 @@ def fit[Batch](
     optimizer = None
     for number in range(len(state.curves), len(epochs)):
         phase, within = epochs[number]
+        if state.best_model is not None and number - state.last_rise > phase.patience:
+            break
         if optimizer is None or within == 0:
             optimizer = _optimizer(model, phase, state.optimizer if within else None)
         stage.name = f"{phase.name}, epoch {number + 1} of {len(epochs)}"
@@ -119,9 +132,12 @@ def fit[Batch](
         outcome = phase.after_epoch(within, random)
         state.curves.append({"epoch": number + 1, **losses, **outcome.figures})
         if outcome.merit is not None and outcome.merit >= state.best_merit:
+            if outcome.merit > state.best_merit:
+                state.last_rise = number
             state.best_merit, state.best_model = outcome.merit, copy.deepcopy(model.state_dict())
         state.model, state.optimizer = model.state_dict(), optimizer.state_dict()
-        _save(state, checkpoints.save_to)
+        if checkpoints:
+            _save(state, checkpoints.save_to)
 
     if state.best_model is not None:
         model.load_state_dict(state.best_model)
@@ -161,15 +177,15 @@ def _step(
     return terms
 
 
-def _optimizer(model: nn.Module, phase: Phase, saved: dict[str, Any] | None) -> torch.optim.Adam:
+def _optimizer(
+    model: nn.Module, phase: Phase, saved: dict[str, Any] | None
+) -> torch.optim.Optimizer:
     model.requires_grad_(False)
     for group in phase.groups:
         for parameter in group.parameters:
             parameter.requires_grad_(True)
-    optimizer = torch.optim.Adam(
-        [{"params": each.parameters, "weight_decay": each.weight_decay} for each in phase.groups],
-        decoupled_weight_decay=phase.decoupled_decay,
-        fused=True,
+    optimizer = phase.optimizer(
+        [{"params": each.parameters, "weight_decay": each.weight_decay} for each in phase.groups]
     )
     if saved:
         optimizer.load_state_dict(saved)

@@ -1,5 +1,6 @@
 """The one way in for every image and mask."""
 
+import io
 from pathlib import Path
 from typing import IO
 
@@ -12,6 +13,8 @@ from ml.errors import InputError
 MAX_PIXELS = 80_000_000
 # A hole smaller than this share of the picture is a flaw in a mask, and no lesion.
 _SPECK = 0.002
+# Scaling a mask rounds its sides, which shifts its proportions a little.
+_PROPORTION_TOLERANCE = 0.02
 FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP", "GIF", "AVIF", "JPEG2000", "PPM")
 SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".jfif", ".png", ".bmp", ".tif", ".tiff", ".webp", ".gif", ".avif"}
@@ -76,6 +79,17 @@ def read_mask(source: ImageSource) -> NDArray[np.bool_]:
     return ~lesion if rim > max(0.5, lesion.mean() + _SPECK) else lesion
 
 
+def check_mask(mask: NDArray[np.bool_], width: int, height: int) -> None:
+    """Refuse a mask that cannot be of an image of this size."""
+    rows, columns = mask.shape
+    if abs(columns * height / (rows * width) - 1) > _PROPORTION_TOLERANCE:
+        raise InputError(
+            f"it has another shape ({columns}×{rows}) than its image ({width}×{height})"
+        )
+    if not mask.any():
+        raise InputError("it is empty")
+
+
 def square_pixels(image: Image.Image, size: int) -> NDArray[np.uint8]:
     """The plain resize that a network is given: (size, size, 3)."""
     return np.array(image.resize((size, size), Image.Resampling.BILINEAR))
@@ -85,3 +99,9 @@ def lesion_shares(mask: NDArray[np.bool_], side: int) -> NDArray[np.float32]:
     """The share of each cell that is lesion: (side²,)."""
     cells = Image.fromarray(mask.astype(np.float32)).resize((side, side), Image.Resampling.BOX)
     return np.array(cells).ravel()
+
+
+def mask_as_png(mask: NDArray[np.bool_]) -> bytes:
+    buffer = io.BytesIO()
+    Image.fromarray(mask).save(buffer, "PNG")
+    return buffer.getvalue()

@@ -4,11 +4,12 @@ import functools
 import math
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from ml.cache import Cache
 from ml.device import Compute
@@ -26,16 +27,16 @@ _CACHE_VERSION = 1
 _HELD_BYTES = 1_450_000_000
 
 
-def make_backbone(encoder: Encoder, *, pretrained: bool = True) -> "Backbone":
+def _make_backbone(encoder: Encoder, file: Path | None, *, pretrained: bool = True) -> "Backbone":
     # timm takes seconds to import, and a run on cached features never needs it.
-    from ml.backbones import Backbone
+    from ml.backbones import Backbone, hub_weights
 
-    return Backbone(encoder, pretrained=pretrained)
+    return Backbone(encoder, (file or hub_weights(encoder.architecture)) if pretrained else None)
 
 
-@functools.lru_cache(maxsize=2)
-def _frozen_backbone(encoder: Encoder, compute: Compute) -> "Backbone":
-    backbone = make_backbone(encoder).eval().requires_grad_(False)
+@functools.lru_cache(maxsize=3)
+def _frozen_backbone(encoder: Encoder, file: Path | None, compute: Compute) -> "Backbone":
+    backbone = _make_backbone(encoder, file).eval().requires_grad_(False)
     backbone.body.to(compute.dtype)
     return backbone.to(compute.device)
 
@@ -43,8 +44,17 @@ def _frozen_backbone(encoder: Encoder, compute: Compute) -> "Backbone":
 class Inputs:
     """Features (L, C) for each image if the backbone is frozen, else its pixels (H, W, 3)."""
 
-    def __init__(self, encoder: Encoder, compute: Compute, cache: Cache | None = None) -> None:
-        self.encoder, self.compute, self._cache = encoder, compute, cache
+    def __init__(
+        self,
+        encoder: Encoder,
+        compute: Compute,
+        cache: Cache | None = None,
+        weights: Path | None = None,
+    ) -> None:
+        """`weights` is the file whose hash the encoder names, if it names one."""
+        if bool(encoder.weights) != bool(weights):
+            raise ValueError("A weights file and its hash in the encoder go together.")
+        self.encoder, self.compute, self._cache, self._weights = encoder, compute, cache, weights
         self._held: dict[str, Tensor] = {}
         if encoder.frozen:
             self._kind: object = ("features", encoder, str(compute.dtype), compute.device.type)
@@ -56,7 +66,13 @@ class Inputs:
 
     @property
     def backbone(self) -> "Backbone":
-        return _frozen_backbone(self.encoder, self.compute)
+        return _frozen_backbone(self.encoder, self._weights, self.compute)
+
+    def part_to_train(self, *, pretrained: bool = True) -> nn.Module:
+        """What turns a batch of these inputs into features: a new backbone, or nothing."""
+        if self.encoder.frozen:
+            return nn.Identity()
+        return _make_backbone(self.encoder, self._weights, pretrained=pretrained)
 
     def prepare(self, samples: Sequence[Sample], report: Report) -> None:
         """Fill the cache, with one image on each core at a time."""

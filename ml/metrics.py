@@ -36,22 +36,26 @@ def auc(is_positive: NDArray[np.bool_], scores: Floats, counts: Floats) -> Float
         return mean_of_known(beaten / 2 / below[:, -1:], counts[:, is_positive])
 
 
+def recalls(labels: Integers, points: Floats, counts: Floats) -> Floats:
+    """(R, classes): the share of each class that was recognised."""
+    right = (points.argmax(axis=1) == labels).astype(float)
+    members = (labels == index for index in range(points.shape[1]))
+    return np.transpose([mean_of_known(right[each], counts[:, each]) for each in members])
+
+
 def figures(
     labels: Integers, points: Floats, outside: Floats | None, counts: Floats
 ) -> dict[str, Floats]:
     """The main figures (R,) for `points` (N, classes). AUC is each class against the rest."""
-    right = (points.argmax(axis=1) == labels).astype(float)
-    recalls, aucs = [], []
+    aucs = []
     for index, own in enumerate(points.T):
-        members = labels == index
-        recalls.append(mean_of_known(right[members], counts[:, members]))
         # Log odds rank as probabilities do, and do not round sure predictions into ties.
         log_odds = own - np.logaddexp.reduce(np.delete(points, index, 1), 1)
-        aucs.append(auc(members, log_odds, counts))
+        aucs.append(auc(labels == index, log_odds, counts))
     if outside is None:
         outside = np.full(len(labels), np.nan)
     return {
-        "balanced_accuracy": mean_of_known(np.transpose(recalls)),
+        "balanced_accuracy": mean_of_known(recalls(labels, points, counts)),
         "auc": mean_of_known(np.transpose(aucs)),
         "evidence_outside": mean_of_known(outside, counts),
     }

@@ -1,6 +1,6 @@
 """The settings that every kind of network shares, as typed data."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, is_dataclass, replace
 from typing import Any, Literal
 
 from ml.errors import InputError
@@ -19,19 +19,30 @@ class Architecture:
     """timm's name for it."""
     stride: int
     channels: int
+    training_mb: int
+    """What the gradients need kept of one 224×224 image, in bfloat16."""
+    training_ms: int
+    """For one such image, on two CPU cores with bfloat16."""
     blocks: int = 0
     """Transformer blocks; none in a convolutional network."""
 
 
 BACKBONES = {
-    "dinov2": Architecture("DINOv2-S", "vit_small_patch14_dinov2.lvd142m", 14, 384, blocks=12),
-    "resnet18": Architecture("ResNet-18", "resnet18.tv_in1k", 32, 512),
+    "resnet18": Architecture("ResNet-18", "resnet18.tv_in1k", 32, 512, 12, 17),
+    "resnet50": Architecture("ResNet-50", "resnet50.tv_in1k", 32, 2048, 44, 55),
+    "efficientnet_b3": Architecture(
+        "EfficientNet-B3", "efficientnet_b3.ra2_in1k", 32, 1536, 85, 70
+    ),
+    "densenet169": Architecture("DenseNet-169", "densenet169.tv_in1k", 32, 1664, 79, 65),
+    "vgg16": Architecture("VGG-16", "vgg16.tv_in1k", 16, 512, 42, 120),
+    "dinov2": Architecture("DINOv2-S", "vit_small_patch14_dinov2.lvd142m", 14, 384, 48, 80, 12),
 }
+BackboneName = Literal["resnet18", "resnet50", "efficientnet_b3", "densenet169", "vgg16", "dinov2"]
 
 
 @dataclass(frozen=True)
 class Encoder:
-    backbone: Literal["dinov2", "resnet18"] = setting(
+    backbone: BackboneName = setting(
         "Backbone", "The pretrained network that turns pixels into features."
     )
     frozen: bool = setting(
@@ -49,6 +60,8 @@ class Encoder:
     blocks: tuple[int, ...] = setting(
         "Blocks", "The transformer blocks whose outputs are joined, from 1. Empty is the last."
     )
+    weights: str = ""
+    """The SHA-256 of a file that the user named. Empty takes the weights from the hub."""
 
     def __post_init__(self) -> None:
         count = self.architecture.blocks
@@ -82,4 +95,30 @@ class Encoder:
         return self.architecture.channels * max(1, len(self.joined_blocks))
 
 
+@dataclass(frozen=True)
+class PixelChanges:
+    flips: bool = setting("Flips", "Mirror images at random. Not with a frozen backbone.")
+    jitter: float = setting(
+        "Colour jitter", "Of brightness, contrast and saturation. Likewise.", ge=0, le=1
+    )
+    hue: float = setting("Hue jitter", "As a share of the colour wheel. Likewise.", ge=0, le=0.5)
+
+    def check(self, encoder: Encoder) -> None:
+        if encoder.frozen and (self.flips or self.jitter or self.hue):
+            raise InputError("A frozen backbone sees each image once. Turn off flips and jitter.")
+
+
 Schedule = Literal["constant", "steps", "one-cycle"]
+
+
+def rebuild[Settings](kind: type[Settings], data: dict[str, Any]) -> Settings:
+    """The inverse of `dataclasses.asdict`, also after a trip through JSON."""
+    assert is_dataclass(kind)
+    types = {each.name: each.type for each in fields(kind)}
+
+    def value_of(part: Any, value: Any) -> Any:
+        if isinstance(value, dict):
+            return rebuild(part, value)
+        return tuple(value) if isinstance(value, list) else value
+
+    return kind(**{name: value_of(types[name], value) for name, value in data.items()})

@@ -1,4 +1,5 @@
 import functools
+from dataclasses import replace
 
 from app.explanations import findings
 from app.explanations.findings import Findings
@@ -7,28 +8,47 @@ from app.jobs.attempts import Attempt
 from app.review import similar
 from app.runs import service as runs
 from app.runs import surveys
-from ml.cache import Cache
-from ml.device import choose_compute
-from ml.inputs import Inputs
+from ml.black_box.classifier import Classifier
+from ml.errors import InputError
 from ml.progress import Stage
-from ml.prototypes.bundle import load_scorer
 from ml.samples import File
+from ml.segmentation.head import ENCODER
+from ml.segmentation.segmenter import Segmenter
+from worker.loading import inputs_for, model_in
 
-_recent_scorers = functools.lru_cache(maxsize=6)(load_scorer)
+_recent_models = functools.lru_cache(maxsize=6)(model_in)
 
 
 def look(attempt: Attempt) -> None:
     home, bundle, files = attempt.home, attempt.payload["bundle"], attempt.payload["files"]
-    compute = choose_compute(home.settings.device)
     stage = Stage(attempt.report, "Looking at the images", len(files))
     for digest, path in files.items():
         file = File(home.folder / path, digest)
-        scorer = _recent_scorers(home.folder / bundle, compute, _cache_for(home, file))
-        scores, maps = scorer.look_at([file])
-        findings.put(home, bundle, digest, Findings(scores.similarity[0], scores.peak[0], maps[0]))
+        # Nothing of an upload's pixels may outlive it in the cache.
+        is_stored = findings.is_stored(home, file)
+        model = _recent_models(home, home.folder / bundle, cached=is_stored)
+        if isinstance(model, Classifier):
+            found = Findings(points=model.points([file])[0].astype(float))
+        else:
+            scores, maps = model.look_at([file])
+            found = Findings(similarity=scores.similarity[0], peak=scores.peak[0], maps=maps[0])
+        if not is_stored and (segmenter := _segmenter(home)):
+            found = replace(found, odds=next(segmenter.outlines([file])).odds)
+        findings.put(home, bundle, file, found)
         stage.advance()
     with attempt.finishing():
         pass
+
+
+@functools.cache
+def _segmenter(home: Home) -> Segmenter | None:
+    """None where its backbone cannot be had: a model from a weights file explains without it."""
+    inputs = inputs_for(home, ENCODER, cached=False)
+    try:
+        _ = inputs.backbone
+    except InputError:
+        return None
+    return Segmenter(inputs)
 
 
 def describe(attempt: Attempt) -> None:
@@ -36,14 +56,9 @@ def describe(attempt: Attempt) -> None:
     home, ((digest, path),) = attempt.home, attempt.payload["files"].items()
     frozen = runs.load_inputs(home.folder / attempt.payload["bundle"])
     file, encoder = File(home.folder / path, digest), frozen.recipe.encoder.held_still
-    inputs = Inputs(encoder, choose_compute(home.settings.device), _cache_for(home, file))
+    inputs = inputs_for(home, encoder, cached=findings.is_stored(home, file))
     survey = surveys.folder_of(home, frozen).survey()
     looks = inputs.load([file])[0].float().cpu().numpy() @ survey.axes - survey.origin
     home.cache.put(similar.looks_key(frozen, digest), looks.tobytes())
     with attempt.finishing():
         pass
-
-
-def _cache_for(home: Home, file: File) -> Cache | None:
-    """None for an upload, so that nothing of its pixels outlives it."""
-    return home.cache if file.path == home.stored_file(file.digest) else None

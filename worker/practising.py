@@ -4,8 +4,16 @@ from sqlalchemy import select
 
 from app.accounts.models import User
 from app.datasets.importing.apply import store
-from app.datasets.importing.plan import Plan, PlannedFile, PlannedImage, digest_of, in_parallel
+from app.datasets.importing.plan import (
+    Plan,
+    PlannedFile,
+    PlannedImage,
+    PlannedMask,
+    digest_of,
+    in_parallel,
+)
 from app.datasets.models import Image, Split
+from app.home import Home
 from app.jobs.attempts import Attempt
 from app.practice import service
 from app.practice.models import Practice
@@ -16,6 +24,7 @@ from ml.files import write_whole
 from ml.images import read_image, read_mask
 from ml.lessons import rough_lesion
 from ml.marks import MARKED_SHARE, STICKER
+from ml.segmentation.doubts import doubts_about
 
 LONG_SIDE = 600
 
@@ -39,7 +48,7 @@ def paint(attempt: Attempt) -> None:
         write_whole(staging / digest_of(content), content)
         return PlannedImage(
             file=PlannedFile(path=f"practice_{image.name}", digest=digest_of(content)),
-            mask=PlannedFile(path=image.mask_name or "", digest=mask) if mask else None,
+            mask=_planned_mask(home, image),
             width=picture.width,
             height=picture.height,
             label=image.label.written,
@@ -57,3 +66,15 @@ def paint(attempt: Attempt) -> None:
         choices = Choices(dataset=dataset.id, mask_loss=False)
         run = runs.create(home, session, session.get_one(User, practice.user_id), choices)
         session.get_one(Practice, practice.id).run_id = run.id
+
+
+def _planned_mask(home: Home, image: Image) -> PlannedMask | None:
+    if image.mask_digest is None:
+        return None
+    doubts = doubts_about(read_mask(home.stored_file(image.mask_digest)))
+    return PlannedMask(
+        path=image.mask_name or "",
+        digest=image.mask_digest,
+        doubts=doubts,
+        origin=image.mask_origin,
+    )

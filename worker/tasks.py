@@ -8,18 +8,20 @@ from collections.abc import Callable
 from celery import Celery
 from celery.worker import state
 
+from app.experiments.advancing import advance_all
 from app.home import Home
 from app.jobs.attempts import Attempt, claim_next
 from app.jobs.broker import WAKE_TASK, Broker
 from app.jobs.models import Queue
 from app.jobs.supervisor import start_child, supervise
+from app.masks.segmenting import SEGMENT_JOB
 from app.review.what_if import SAVE_JOB
 from app.runs.evaluations import EVALUATE_JOB
 from app.runs.service import TRAIN_JOB
 from worker.execute import perform
 lazy from worker import training
 
-NEED_TORCH = (TRAIN_JOB, EVALUATE_JOB, SAVE_JOB)
+NEED_TORCH = (TRAIN_JOB, EVALUATE_JOB, SAVE_JOB, SEGMENT_JOB)
 
 
 def make_celery(home: Home, queue: Queue) -> Celery:
@@ -29,6 +31,8 @@ def make_celery(home: Home, queue: Queue) -> Celery:
     def wake() -> None:
         while not _is_stopping() and (attempt := claim_next(home, queue)):
             perform_attempt(attempt)
+            if queue is Queue.TRAIN:
+                advance_all(home)
 
     celery = Broker(home).celery
     celery.task(name=WAKE_TASK)(wake)

@@ -10,10 +10,10 @@ from app.review import what_if
 from app.review.what_if import Edits
 from app.runs import evaluations, service
 from app.runs.models import Run
-from ml.device import choose_compute
 from ml.prototypes.bundle import load_scorer
 from ml.prototypes.scores import Scores
 from ml.prototypes.what_if import WhatIf
+from worker.loading import inputs_for
 from worker.training import finish
 
 
@@ -48,11 +48,11 @@ def _trial_of(home: Home, run_id: int) -> WhatIf:
     with home.read() as session:
         run = service.finished(session, run_id)
         own = evaluations.own(session, run)
-    frozen, compute = service.inputs_of(home, run), choose_compute(home.settings.device)
+    frozen = service.inputs_of(home, run)
     scored = [evaluations.arrays_of(home, own[split]) for split in (Split.TRAIN, Split.VAL)]
     return WhatIf(
         service.card_of(home, run),
-        load_scorer(service.bundle_of(home, run), compute, home.cache),
+        load_scorer(service.bundle_of(home, run), inputs_for(home, frozen.recipe.encoder)),
         frozen.samples(home, Split.TRAIN),
         frozen.samples(home, Split.VAL),
         Scores.joined([arrays.scores for arrays in scored]),

@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 from typer import Argument, Option, Typer
 
 from ml.errors import InputError
-lazy from app.cli import data, models, reviewing, serving
+lazy from app.cli import data, experiments, masks, models, reviewing, serving
 
 cli = Typer(
     help="Make a skin-lesion classifier look at the right things. A research tool, not a medical "
@@ -25,6 +25,15 @@ cli.add_typer(valid_set_commands, name="valid-set")
 AsJson = Annotated[bool, Option("--json", help="Print one JSON document.")]
 RunId = Annotated[int, Argument(metavar="RUN", help="The run's number.")]
 DatasetName = Annotated[str, Argument(help="The data set's name or number.")]
+Classes = Annotated[str | None, Option(help="Such as mel,nv. All, if not given.")]
+Changes = Annotated[
+    list[str] | None,
+    Option("--set", metavar="KEY=VALUE", help="Change a setting, such as main.epochs=20."),
+]
+Others = Annotated[
+    list[str] | None, Option("--on", metavar="DATASET", help="Evaluate on this data set too.")
+]
+BACKBONES = "resnet18, resnet50, efficientnet_b3, densenet169, vgg16 or dinov2"
 
 
 @cli.command()
@@ -69,30 +78,44 @@ def import_(
 
 
 @cli.command()
+def segment(
+    dataset: DatasetName,
+    check: Annotated[
+        bool, Option("--check", help="Change nothing, and score against given masks.")
+    ] = False,
+    learn: Annotated[bool, Option(help="First learn from the training images' masks.")] = True,
+    redo: Annotated[
+        bool, Option("--redo", help="Replace the automatic masks that nobody accepted, too.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Make the lesion masks that a data set lacks."""
+    masks.segment(dataset, check=check, learn=learn, redo=redo, as_json=as_json)
+
+
+@cli.command()
 def train(
     dataset: DatasetName,
-    classes: Annotated[str | None, Option(help="Such as mel,nv. All, if not given.")] = None,
-    recipe: Annotated[str, Option(help="quick or paper.")] = "quick",
-    backbone: Annotated[str | None, Option(help="dinov2 or resnet18.")] = None,
+    classes: Classes = None,
+    recipe: Annotated[str, Option(help="quick, paper or black-box.")] = "quick",
+    backbone: Annotated[str | None, Option(help=f"{BACKBONES}.")] = None,
+    weights: Annotated[
+        Path | None, Option(help="A safetensors file for the backbone, in place of the hub's.")
+    ] = None,
     mask_loss: Annotated[bool, Option(help="Keep the evidence inside lesion masks.")] = True,
     valid_set: Annotated[
         str | None, Option(help="A valid set's number, or “mine” for your decisions so far.")
     ] = None,
     seed: Annotated[int, Option(min=0, max=2**32 - 1)] = 0,
-    changes: Annotated[
-        list[str] | None,
-        Option("--set", metavar="KEY=VALUE", help="Change a setting, such as main.epochs=20."),
-    ] = None,
+    changes: Changes = None,
     as_json: AsJson = False,
 ) -> None:
-    """Train a prototype network."""
+    """Train a prototype network, or a black box to compare it with."""
     if valid_set not in (None, "mine") and not str(valid_set).isdecimal():
         raise InputError(f"--valid-set takes a number or “mine”, and not “{valid_set}”.")
     choices: dict[str, object] = {
         "dataset": dataset,
-        "classes": None
-        if classes is None
-        else [name for name in classes.split(",") if name.strip()],
+        "classes": _listed(classes),
         "recipe": recipe,
         "backbone": backbone,
         "mask_loss": mask_loss,
@@ -100,7 +123,7 @@ def train(
         "seed": seed,
         "settings": dict(map(_key_and_value, changes or [])),
     }
-    models.train(choices, as_json=as_json)
+    models.train(choices, weights, as_json=as_json)
 
 
 @cli.command()
@@ -153,6 +176,77 @@ def review(
     reviewing.review(run, decisions, wrong, with_mine=with_mine, as_json=as_json)
 
 
+@cli.command()
+def sweep(
+    dataset: Annotated[str | None, Argument(help="The data set's name or number.")] = None,
+    classes: Classes = None,
+    preset: Annotated[str | None, Option(help="paper: the paper's whole grid.")] = None,
+    recipe: Annotated[str | None, Option(help="quick or paper.")] = None,
+    backbones: Annotated[str | None, Option(help=f"Any of {BACKBONES}.")] = None,
+    objectives: Annotated[str | None, Option(help="Any of black-box,lp,lp+lm,lp+lr.")] = None,
+    depths: Annotated[str | None, Option(help="Values of D, such as 128,256.")] = None,
+    top_ks: Annotated[str | None, Option(help="Values of k, such as 1,7,25.")] = None,
+    seeds: Annotated[str | None, Option(help="Such as 0,1,2.")] = None,
+    best: Annotated[
+        int | None, Option(help="Train lp+lr only with so many best D and k of lp.")
+    ] = None,
+    valid_set: Annotated[
+        int | None, Option(help="For lp+lr. By default, the masks choose one.")
+    ] = None,
+    weights: Annotated[
+        list[str] | None, Option(metavar="BACKBONE=FILE", help="In place of the hub's.")
+    ] = None,
+    others: Others = None,
+    changes: Changes = None,
+    dry_run: Annotated[bool, Option("--dry-run", help="Only count and estimate.")] = False,
+    resume: Annotated[int | None, Option(metavar="SWEEP", help="Go on with this one.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Train a grid of runs, and choose between them on validation. Ctrl-C pauses it."""
+    given = {
+        "dataset": dataset,
+        "classes": _listed(classes),
+        "recipe": recipe,
+        "backbones": _listed(backbones),
+        "objectives": _listed(objectives),
+        "depths": _listed(depths),
+        "top_ks": _listed(top_ks),
+        "seeds": _listed(seeds),
+        "best": best,
+        "valid_set": valid_set,
+        "others": others,
+        "settings": changes and dict(map(_key_and_value, changes)),
+    }
+    plan = {name: value for name, value in given.items() if value is not None}
+    if resume is not None:
+        if plan or preset or weights or dry_run:
+            raise InputError("--resume goes on with a sweep as it was planned. Give it alone.")
+        experiments.resume(resume, as_json=as_json)
+    elif dataset is None:
+        raise InputError("Name a data set, or a sweep to --resume.")
+    else:
+        files = dict(
+            _key_and_value(each, "--weights", "vgg16=vgg.safetensors") for each in weights or []
+        )
+        experiments.sweep(plan, preset, files, dry_run=dry_run, as_json=as_json)
+
+
+@cli.command()
+def compare(
+    runs: Annotated[
+        list[int] | None, Argument(metavar="RUN...", help="Differences are from the first.")
+    ] = None,
+    sweep: Annotated[int | None, Option(help="Add the runs that this sweep chose.")] = None,
+    others: Others = None,
+    out: Annotated[
+        Path | None, Option(help="A folder for the table, the figure and the predictions.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Set runs side by side, with intervals and paired differences."""
+    experiments.compare(runs or [], sweep, others or [], out, as_json=as_json)
+
+
 @valid_set_commands.command("list")
 def list_valid_sets(dataset: DatasetName, as_json: AsJson = False) -> None:
     """List a data set's valid sets."""
@@ -177,10 +271,16 @@ def import_valid_set(
     reviewing.import_valid_set(dataset, file, as_json=as_json)
 
 
-def _key_and_value(change: str) -> tuple[str, str]:
+def _listed(text: str | None) -> list[str] | None:
+    return None if text is None else [each.strip() for each in text.split(",") if each.strip()]
+
+
+def _key_and_value(
+    change: str, option: str = "--set", example: str = "main.epochs=20"
+) -> tuple[str, str]:
     key, equals, value = change.partition("=")
     if not equals:
-        raise InputError(f"--set takes KEY=VALUE, such as main.epochs=20, and not “{change}”.")
+        raise InputError(f"{option} takes KEY=VALUE, such as {example}, and not “{change}”.")
     return key.strip(), value.strip()
 
 

@@ -7,10 +7,11 @@ from app.datasets import service as datasets
 from app.explanations import findings
 from app.explanations import service as explanations
 from app.explanations.service import ExplanationInfo
+from app.home import Home
 from app.jobs import service as jobs
 from app.jobs.attempts import claim
 from app.operations.housekeeping import tidy
-from app.runs import evaluations, prototypes
+from app.runs import evaluations, prototypes, weights
 from app.runs import service as runs
 from app.runs.choices import Choices
 from app.runs.evaluations import EvaluationInfo, Part
@@ -22,19 +23,25 @@ from ml.samples import File
 EVIDENCE_SHOWN = 3
 
 
-def train(choices: dict[str, object], *, as_json: bool) -> None:
+def stored_weights(home: Home, file: Path) -> str:
+    with file.open("rb") as stream:
+        return weights.store(home, str(file), stream)
+
+
+def train(choices: dict[str, object], weights_file: Path | None, *, as_json: bool) -> None:
     started, home = time.monotonic(), terminal.open_home()
+    choices["weights"] = weights_file and stored_weights(home, weights_file)
     with home.write() as session:
         run = runs.create(home, session, accounts.owner(session), Choices.model_validate(choices))
         attempt = claim(home, session, run.job, foreground=True)
-    summary = runs.info(run).summary
-    for note in summary.notes():
+    for note in runs.info(run).summary.notes():
         terminal.err.print(note, soft_wrap=True)
     terminal.see_through(home, run.job_id, attempt)
     tidy(home)
 
     with home.read() as session:
         results = [evaluations.info(each) for each in evaluations.of_run(session, run)]
+        summary = runs.info(runs.finished(session, run.id)).summary
     seconds = time.monotonic() - started
     if as_json:
         terminal.print_json(
@@ -45,8 +52,7 @@ def train(choices: dict[str, object], *, as_json: bool) -> None:
         terminal.say(f"Run {run.id} took {duration(seconds)}.")
 
 
-def evaluate(run_id: int, dataset: str, split: Part | None, *, as_json: bool) -> None:
-    home = terminal.open_home()
+def evaluated(home: Home, run_id: int, dataset: str, split: Part | None) -> EvaluationInfo:
     with home.write() as session:
         run = runs.finished(session, run_id)
         evaluation = evaluations.request(home, session, run, datasets.find(session, dataset), split)
@@ -56,7 +62,11 @@ def evaluate(run_id: int, dataset: str, split: Part | None, *, as_json: bool) ->
         tidy(home)
 
     with home.read() as session:
-        result = evaluations.info(session.get_one(Evaluation, evaluation.id))
+        return evaluations.info(session.get_one(Evaluation, evaluation.id))
+
+
+def evaluate(run_id: int, dataset: str, split: Part | None, *, as_json: bool) -> None:
+    result = evaluated(terminal.open_home(), run_id, dataset, split)
     if as_json:
         terminal.print_json(result)
         return
@@ -103,18 +113,18 @@ def explain(run_id: int, paths: list[Path], *, as_json: bool) -> None:
     for path in paths:
         with path.open("rb") as stream:
             files.append(File(path.resolve(), explanations.checked_digest(str(path), stream)))
-    if new := [file for file in files if findings.get(home, run, file.digest) is None]:
+    if new := [file for file in files if findings.get(home, run, file) is None]:
         with home.write() as session:
             job = jobs.add(session, findings.LOOK_JOB, findings.payload(home, run, new))
             attempt = claim(home, session, job, foreground=True)
         terminal.see_through(home, job.id, attempt)
 
-    card, results = runs.card_of(home, run), []
+    results = []
     for path, file in zip(paths, files, strict=True):
-        found = findings.get(home, run, file.digest)
+        found = findings.get(home, run, file)
         if found is None:
             raise InputError("The cache was emptied while the images were explained. Try again.")
-        results.append(explanations.describe(card, str(path), found.similarity, found.peak))
+        results.append(explanations.describe(home, run, str(path), found))
     if as_json:
         terminal.print_json(results)
         return
@@ -145,6 +155,10 @@ def _print_results(results: list[EvaluationInfo]) -> None:
 def _print_explanation(result: ExplanationInfo) -> None:
     sureness = confidence(result.probabilities[result.prediction])
     terminal.say(f"{result.file}: {result.prediction} ({sureness})")
+    if result.warning:
+        terminal.say(result.warning)
+    if not result.evidence:
+        return
     shown, rest = result.evidence[:EVIDENCE_SHOWN], result.evidence[EVIDENCE_SHOWN:]
     rows = [
         [

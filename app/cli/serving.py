@@ -15,6 +15,7 @@ import uvicorn
 from app.accounts import service as accounts
 from app.accounts.models import CredentialKind
 from app.cli import terminal
+from app.experiments.advancing import advance_all
 from app.home import Home
 from app.jobs import processes
 from app.jobs.broker import Broker
@@ -52,6 +53,7 @@ def serve(host: str, port: int, *, browser: bool) -> None:
         stack.callback(workers.stop)
         stack.enter_context(_repeating(workers.start_missing, REAP_SECONDS))
         stack.enter_context(_repeating(lambda: reap(home, broker), REAP_SECONDS))
+        stack.enter_context(_repeating(lambda: advance_all(home), REAP_SECONDS))
         stack.enter_context(_repeating(lambda: tidy(home), TIDY_SECONDS))
 
         secret = _new_secret(home, CredentialKind.LINK)

@@ -1,7 +1,7 @@
 """What every command shares: the installation, progress on stderr, a report on stdout."""
 
 import contextlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import pydantic_core
 from pydantic import ValidationError
@@ -70,10 +70,12 @@ def progress() -> Iterator[Report]:
         yield report
 
 
-def see_through(home: Home, job_id: int, attempt: Attempt | None) -> None:
+@contextlib.contextmanager
+def job_progress() -> Iterator[Callable[[JobStatus], None]]:
     with progress() as report:
+        yield lambda job: report(job.phase or "Starting", job.fraction, job.seconds_left)
 
-        def show(status: JobStatus) -> None:
-            report(status.phase or "Starting", status.fraction, status.seconds_left)
 
+def see_through(home: Home, job_id: int, attempt: Attempt | None) -> None:
+    with job_progress() as show:
         run_in_foreground(home, job_id, attempt, show)

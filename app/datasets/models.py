@@ -14,6 +14,16 @@ class Split(StrEnum):
     TEST = "test"
 
 
+class MaskOrigin(StrEnum):
+    GIVEN = "given"
+    AUTOMATIC = "automatic"
+
+
+class MaskVerdict(StrEnum):
+    ACCEPTED = "accepted"
+    REJECTED = "rejected"
+
+
 class Dataset(Dated, Table):
     __tablename__ = "datasets"
     __table_args__ = ({"sqlite_autoincrement": True},)
@@ -50,10 +60,19 @@ class Image(Table):
     split: Mapped[str]
     lesion: Mapped[str | None]
     patient: Mapped[str | None]
-    mask_name: Mapped[str | None]
-    mask_digest: Mapped[str | None]
     details: Mapped[dict[str, Any]] = mapped_column(deferred=True)
     """The image's row of the label table."""
+
+    mask_digest: Mapped[str | None]
+    """The mask in force: the mended one or else the original, unless rejected or empty."""
+    mask_name: Mapped[str | None]
+    mask_origin: Mapped[str | None]
+    original_mask: Mapped[str | None]
+    mended_mask: Mapped[str | None]
+    mask_verdict: Mapped[str | None]
+    mask_flaws: Mapped[list[str]] = mapped_column(default=list, deferred=True)
+    mask_doubt: Mapped[float] = mapped_column(default=0)
+    """Both of the original. The higher the doubt, the sooner a person should look."""
 
     label: Mapped[Label] = relationship(lazy="joined", innerjoin=True)
 

@@ -7,7 +7,9 @@ from app.database import fetch
 from app.datasets import service
 from app.datasets.importing import service as imports
 from app.datasets.models import Dataset, Import, Split
+from app.experiments import sweeps
 from app.feedback import valid_sets
+from app.masks import checking
 from app.runs import evaluations
 from app.runs import service as runs
 from app.web.dependencies import PageNumber, Reader, Researcher, Reviewer
@@ -28,6 +30,7 @@ def overview(request: Request, session: Reader, _: Reviewer) -> Response:
         "home.html",
         datasets=service.describe(session, service.all_datasets(session)),
         imports=imports.pending(session),
+        sweeps=list(map(sweeps.entry, sweeps.all_sweeps(session))),
         runs=[runs.info(run) for run in all_runs],
         validation=evaluations.on_validation(session, all_runs),
     )
@@ -76,13 +79,16 @@ def image_page(
     dataset_id: int, image_id: int, request: Request, session: Reader, _: Reviewer
 ) -> Response:
     image = service.image_in(session, dataset_id, image_id)
-    finished = (run for run in runs.all_runs(session, dataset_id) if run.finished)
-    run = next(map(runs.info, finished), None)
+    its_runs = runs.all_runs(session, dataset_id)
+    run = next(
+        (runs.info(each) for each in its_runs if each.finished and not each.is_black_box), None
+    )
     return render(
         request,
         "datasets/image.html",
         dataset=session.get_one(Dataset, dataset_id),
         image=service.image_info(image),
+        mask=checking.info(image),
         run=run,
         grid=run.summary.grid if run else _DEFAULT_GRID,
     )

@@ -15,6 +15,7 @@ from ml.errors import InputError
 from ml.grid import Box, Grid, surroundings
 from ml.images import read_image, read_mask
 from ml.metrics import Floats
+from ml.segmentation.outlines import mask_of
 
 SMALL, LARGE = 300, 720
 # Raise this when the same picture would be drawn differently.
@@ -26,6 +27,8 @@ class Picture:
     file: Path
     mask: Path | None = None
     """Outlined, if given."""
+    odds: Floats | None = None
+    """An automatic outline that no file holds. Only for a transient picture."""
     size: int = LARGE
     crop_to: Box | None = None
     cell: Box | None = None
@@ -36,6 +39,9 @@ class Picture:
     """For each cell, whether it is greyed out."""
     transient: bool = False
     """An upload, of which no copy may outlive it in the cache."""
+
+    def small(self) -> Picture:
+        return replace(self, size=SMALL)
 
     def cropped(self, grid: Grid, cell: int) -> Picture:
         return replace(self, size=SMALL, crop_to=grid.window(cell), cell=grid.box(cell))
@@ -103,6 +109,8 @@ def _draw(picture: Picture) -> bytes:
         image = drawing.with_veil(image, np.array(picture.veiled))
     if picture.mask:
         image = drawing.with_outline(image, read_mask(picture.mask))
+    if picture.odds is not None:
+        image = drawing.with_outline(image, mask_of(picture.odds, image.size))
     image = drawing.with_boxes(image, picture.windows, width=2 if picture.size > SMALL else 1)
     if picture.cell:
         image = drawing.with_boxes(image, [picture.cell], width=5 if picture.size > SMALL else 3)

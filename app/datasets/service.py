@@ -5,7 +5,7 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from app.database import NotFoundError, fetch
-from app.datasets.models import Dataset, Image, Label, Split
+from app.datasets.models import Dataset, Image, Label, MaskOrigin, Split
 from ml.errors import InputError
 
 MAX_NAME_LENGTH = 100
@@ -36,6 +36,7 @@ class ImageInfo(BaseModel):
     width: int
     height: int
     has_mask: bool
+    mask_origin: MaskOrigin | None
 
 
 class Page[Item](BaseModel):
@@ -114,6 +115,7 @@ def image_info(image: Image) -> ImageInfo:
         width=image.width,
         height=image.height,
         has_mask=image.mask_digest is not None,
+        mask_origin=image.mask_origin,
     )
 
 

@@ -7,7 +7,7 @@ from typing import Protocol
 
 lazy import scipy.cluster.hierarchy
 
-from app.datasets.models import Split
+from app.datasets.models import Image, Split
 
 SHARES = {Split.TRAIN: 0.70, Split.VAL: 0.15, Split.TEST: 0.15}
 
@@ -39,6 +39,13 @@ def lesion_groups(images: Sequence[Identified]) -> list[int]:
 def split_groups(images: Sequence[Identified]) -> list[int]:
     """Equal for images that must stay in one split."""
     return _connected([image.patient for image in images], lesion_groups(images))
+
+
+def leaking(images: Sequence[Image]) -> set[int]:
+    """The ids of the training images that share a patient, lesion or content with val or test."""
+    pairs = list(zip(images, split_groups(images), strict=True))
+    held_out = {group for image, group in pairs if image.split != Split.TRAIN}
+    return {image.id for image, group in pairs if image.split == Split.TRAIN and group in held_out}
 
 
 def _connected(*keys: Sequence[Hashable | None]) -> list[int]:

@@ -1,10 +1,11 @@
 """What a run finds in one image. A worker makes it, and the cache keeps it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import safetensors.numpy
 
 from app.home import Home
@@ -17,20 +18,35 @@ from ml.samples import File
 LOOK_JOB = "look"
 
 
+def _nothing() -> Any:
+    return np.zeros(0)
+
+
 @dataclass(frozen=True)
 class Findings:
-    similarity: Floats
-    peak: Integers
-    maps: Floats
+    """What a model cannot give is empty."""
+
+    points: Floats = field(default_factory=_nothing)
+    """Of a black box."""
+    similarity: Floats = field(default_factory=_nothing)
+    peak: Integers = field(default_factory=_nothing)
+    maps: Floats = field(default_factory=_nothing)
     """(prototypes, cells)"""
+    odds: Floats = field(default_factory=_nothing)
+    """Of lesion, for an image from outside the data sets."""
 
 
-def put(home: Home, run_folder: str, digest: str, findings: Findings) -> None:
-    home.cache.put(_key(run_folder, digest), safetensors.numpy.save(vars(findings)))
+def is_stored(home: Home, file: File) -> bool:
+    """Whether it is an image of a data set, and not an upload."""
+    return file.path == home.stored_file(file.digest)
 
 
-def get(home: Home, run: Run, digest: str) -> Findings | None:
-    content = home.cache.get(_key(run.folder, digest))
+def put(home: Home, run_folder: str, file: File, findings: Findings) -> None:
+    home.cache.put(_key(home, run_folder, file), safetensors.numpy.save(vars(findings)))
+
+
+def get(home: Home, run: Run, file: File) -> Findings | None:
+    content = home.cache.get(_key(home, run.folder, file))
     return Findings(**safetensors.numpy.load(content)) if content else None
 
 
@@ -43,10 +59,10 @@ def payload(home: Home, run: Run, files: Sequence[File]) -> dict[str, Any]:
 
 def obtain(home: Home, broker: Broker, run: Run, file: File) -> Findings:
     """From the cache, or else from the interactive worker while the caller waits."""
-    key = _key(run.folder, file.digest)
+    key = _key(home, run.folder, file)
     content = ask(home, broker, LOOK_JOB, payload(home, run, [file]), key)
     return Findings(**safetensors.numpy.load(content))
 
 
-def _key(run_folder: str, digest: str) -> object:
-    return "findings", run_folder, digest
+def _key(home: Home, run_folder: str, file: File) -> object:
+    return "findings", run_folder, file.digest, is_stored(home, file)

@@ -52,7 +52,7 @@ def _show(
     may_teach = image and image.dataset_id == run.dataset_id and image.split == Split.TRAIN
     return page(
         request,
-        "explanations/explanation.html",
+        "explanations/black_box.html" if run.is_black_box else "explanations/explanation.html",
         run=runs.info(run),
         explanation=explanation,
         story=Story(explanation),

@@ -13,8 +13,9 @@ from app.accounts.models import User
 from app.database import NotFoundError, fetch
 from app.datasets.importing.plan import digest_of
 from app.datasets.models import Image
-from app.datasets.pictures import SMALL, Picture
+from app.datasets.pictures import Picture
 from app.explanations import findings
+from app.explanations.findings import Findings
 from app.explanations.models import Upload
 from app.home import Home
 from app.jobs.broker import Broker
@@ -24,13 +25,14 @@ from app.runs.models import Evaluation, Run
 from ml.errors import InputError
 from ml.files import write_whole
 from ml.grid import Box
-from ml.images import read_image
-from ml.metrics import Floats, Integers
-from ml.prototypes.card import ModelCard
-from ml.prototypes.explanation import evidence_map, explain
+from ml.images import lesion_shares, read_image
+from ml.prototypes.explanation import evidence_map, explain, share_outside, unexplained
 from ml.samples import File
+from ml.segmentation.outlines import mask_of
 
 UPLOAD_LIFETIME = timedelta(days=1)
+WARN_OUTSIDE = 1 / 3
+_OUTLINE_SIZE = (448, 448)
 
 
 class EvidenceInfo(BaseModel, from_attributes=True):
@@ -50,17 +52,43 @@ class ExplanationInfo(BaseModel):
     points: dict[str, float]
     offset: dict[str, float]
     evidence: list[EvidenceInfo]
+    evidence_outside: float | None
+    """By the image's mask, or for a new image by its automatic outline."""
+    warning: str | None
 
 
-def describe(card: ModelCard, name: str, similarity: Floats, peak: Integers) -> ExplanationInfo:
-    return ExplanationInfo(file=name, **vars(explain(card, similarity, peak)))
+def describe(
+    home: Home, run: Run, name: str, found: Findings, outside: float | None = None
+) -> ExplanationInfo:
+    if run.is_black_box:
+        explanation = unexplained(run.summary["classes"], found.points)
+    else:
+        card = runs.card_of(home, run)
+        explanation = explain(card, found.similarity, found.peak)
+        if (found.odds > 0).any():
+            lesion = lesion_shares(mask_of(found.odds, _OUTLINE_SIZE), card.grid.side)
+            outside = share_outside(card, found.maps, lesion)
+    warning = None
+    if found.odds.size and not (found.odds > 0).any():
+        warning = "No lesion was found in this image, so the model's answer means nothing."
+    elif outside and outside > WARN_OUTSIDE:
+        warning = (
+            f"{outside:.0%} of the evidence lies outside the lesion's outline. The model may be "
+            "going by skin, hair or a ruler, so trust this answer even less."
+        )
+    return ExplanationInfo(
+        file=name, evidence_outside=outside, warning=warning, **vars(explanation)
+    )
 
 
 def of_evaluated(home: Home, evaluation: Evaluation, image: Image) -> ExplanationInfo:
-    arrays = evaluations.arrays_of(home, evaluation)
+    arrays, run = evaluations.arrays_of(home, evaluation), evaluation.run
     for row in np.flatnonzero(arrays.image_ids == image.id):
-        card, scores = runs.card_of(home, evaluation.run), arrays.scores
-        return describe(card, image.name, scores.similarity[row], scores.peak[row])
+        if run.is_black_box:
+            return describe(home, run, image.name, Findings(points=arrays.points[row]))
+        found = Findings(similarity=arrays.scores.similarity[row], peak=arrays.scores.peak[row])
+        outside = float(arrays.outside[row])
+        return describe(home, run, image.name, found, None if np.isnan(outside) else outside)
     raise NotFoundError(f"Image {image.id} is not part of evaluation {evaluation.id}.")
 
 
@@ -96,7 +124,7 @@ def own_upload(session: Session, user: User, upload_id: int) -> Upload:
 
 def of_upload(home: Home, broker: Broker, run: Run, upload: Upload) -> ExplanationInfo:
     found = findings.obtain(home, broker, run, File(home.folder / upload.file, upload.digest))
-    return describe(runs.card_of(home, run), upload.name, found.similarity, found.peak)
+    return describe(home, run, upload.name, found)
 
 
 class View(BaseModel):
@@ -114,14 +142,19 @@ class View(BaseModel):
 def picture(
     home: Home, broker: Broker, run: Run, whole: Picture, digest: str, view: View
 ) -> Picture:
+    if whole.transient:
+        odds = findings.obtain(home, broker, run, File(whole.file, digest)).odds
+        whole = replace(whole, odds=odds if odds.size else None)
+    if view.small:
+        whole = whole.small()
+    if view.cell is None and view.prototype is None and not view.evidence:
+        return whole
     card = runs.card_of(home, run)
     grid = card.grid
     if view.cell is not None:
         if view.cell >= grid.cells:
             raise NotFoundError(f"An image has {grid.cells} cells, numbered from 0.")
         whole = whole.cropped(grid, view.cell) if view.crop else whole.marked(grid, view.cell)
-    if view.small:
-        whole = replace(whole, size=SMALL)
     if view.evidence:
         found = findings.obtain(home, broker, run, File(whole.file, digest))
         points = evidence_map(card, found.maps)

@@ -101,7 +101,7 @@ def lease_end(home: Home) -> datetime:
 def claim(home: Home, session: Session, job: Job, *, foreground: bool = False) -> Attempt | None:
     number = session.scalar(
         update(Job)
-        .filter_by(id=job.id, state=State.QUEUED)
+        .filter_by(id=job.id, state=State.QUEUED, held=False)
         .values(
             state=State.RUNNING,
             attempt=Job.attempt + 1,

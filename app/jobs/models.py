@@ -43,6 +43,8 @@ class Job(Dated, Table):
     deadline: Mapped[datetime | None]
     """A job with a deadline has a person waiting, and is never tried again."""
     cancel_requested: Mapped[bool] = mapped_column(default=False)
+    held: Mapped[bool] = mapped_column(default=False)
+    """Paused: it stops if it runs, and no worker takes it."""
 
     progress: Mapped[dict[str, Any]] = mapped_column(default=dict)
     error: Mapped[str | None]

@@ -12,7 +12,7 @@ def reap(home: Home, broker: Broker) -> None:
         jobs = session.scalars(select(Job).where(Job.state.in_(UNFINISHED))).all()
         for job in jobs:
             service.reclaim_if_abandoned(job)
-    for queue in {Queue(job.queue) for job in jobs if job.state == State.QUEUED}:
+    for queue in {Queue(job.queue) for job in jobs if job.state == State.QUEUED and not job.held}:
         # A message stays unread only while no worker is idle, and then one is enough.
         if not broker.unread(queue):
             broker.wake(queue)

@@ -11,6 +11,8 @@ from app.database import now
 from app.jobs.models import Job, Queue, State
 
 MAX_INTERRUPTIONS = 3
+# In this time an idle worker would have taken a waiting job.
+_GRACE = timedelta(seconds=1)
 TOO_LATE = (
     "No worker answered in time. Try again; if this goes on, restart `protoloupe serve` "
     "and read what it prints."
@@ -23,6 +25,7 @@ class JobStatus(BaseModel):
     place_in_queue: int | None
     """1 when no other job comes before it."""
     cancel_requested: bool
+    held: bool
     phase: str | None = None
     fraction: float = 0
     seconds_left: float | None = None
@@ -44,15 +47,25 @@ def add(
 
 
 def next_in(session: Session, queue: Queue) -> Job | None:
-    waiting = select(Job).filter_by(state=State.QUEUED, queue=queue)
+    waiting = select(Job).filter_by(state=State.QUEUED, queue=queue, held=False)
     return session.scalar(waiting.order_by(Job.priority, Job.id).limit(1))
+
+
+def should_give_way(session: Session, job: Job) -> bool:
+    """Whether a running job should go back to its queue, to go on later from its checkpoint."""
+    if job.held:
+        return True
+    first = None if job.foreground else next_in(session, Queue(job.queue))
+    return bool(first and first.priority < job.priority and first.created_at < now() - _GRACE)
 
 
 def status(session: Session, job: Job) -> JobStatus:
     place = None
     if job.state == State.QUEUED:
-        earlier = (Job.state == State.QUEUED) & (
-            tuple_(Job.priority, Job.id) < (job.priority, job.id)
+        earlier = (
+            (Job.state == State.QUEUED)
+            & ~Job.held
+            & (tuple_(Job.priority, Job.id) < (job.priority, job.id))
         )
         in_hand = (Job.state == State.RUNNING) & ~Job.foreground
         ahead = select(func.count()).where(Job.queue == job.queue, earlier | in_hand)
@@ -62,6 +75,7 @@ def status(session: Session, job: Job) -> JobStatus:
         state=State(job.state),
         place_in_queue=place,
         cancel_requested=job.cancel_requested,
+        held=job.held,
         error=job.error,
         **job.progress,
     )

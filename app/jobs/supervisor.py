@@ -74,6 +74,8 @@ def _watch(
             job = fetch(session, Job, attempt.job_id)
             if job.cancel_requested or job.attempt != attempt.number or job.state != State.RUNNING:
                 return
+            if service.should_give_way(session, job):
+                return
             show(service.status(session, job))
         if now() > renew_at:
             # A database that stays locked may mean that the job is storing its results.
@@ -90,25 +92,34 @@ def _watch(
 def run_in_foreground(
     home: Home, job_id: int, attempt: Attempt | None, show: Callable[[JobStatus], None]
 ) -> None:
-    """See a job through to success, or raise. Without an attempt, another process has it now."""
+    """See a job through to success, or raise. Ctrl-C cancels it."""
     try:
-        while True:
-            if attempt:
-                supervise(attempt, show=show)
-            else:
-                time.sleep(WATCH_INTERVAL_SECONDS)
-            with home.write() as session:
-                job = fetch(session, Job, job_id)
-                if not job.unfinished:
-                    break
-                service.reclaim_if_abandoned(job)
-                attempt = claim(home, session, job, foreground=True)
-                show(service.status(session, job))
+        job = follow(home, job_id, attempt, show)
     except KeyboardInterrupt:
-        if attempt:
-            with contextlib.suppress(AttemptOverError), attempt.write() as (_, job):
+        with home.write() as session:
+            job = fetch(session, Job, job_id)
+            if is_ours := job.unfinished and job.foreground and attempt is not None:
                 service.end(job, State.CANCELLED)
+        if attempt and is_ours:
             attempt.clear_up()
         raise
     if job.state != State.DONE:
         raise InputError(job.error or "The job was cancelled.")
+
+
+def follow(
+    home: Home, job_id: int, attempt: Attempt | None, show: Callable[[JobStatus], None]
+) -> Job:
+    """Work on a job until it has ended or is held. Without an attempt, another process has it."""
+    while True:
+        if attempt:
+            supervise(attempt, show=show)
+        else:
+            time.sleep(WATCH_INTERVAL_SECONDS)
+        with home.write() as session:
+            job = fetch(session, Job, job_id)
+            if job.held or not job.unfinished:
+                return job
+            service.reclaim_if_abandoned(job)
+            attempt = claim(home, session, job, foreground=True)
+            show(service.status(session, job))

@@ -33,6 +33,7 @@ def review(
     home: Home, user: User, run: Run, count: int, wrong: float, report: Report, *, with_mine: bool
 ) -> Outcome:
     """Decide the queue's next `count` patches, a share of them `wrong` on purpose."""
+    runs.card_of(home, run)
     frozen = runs.inputs_of(home, run)
     masks = surveys.folder_of(home, frozen).masks()
     has_mask = (masks >= 0).any(axis=1)

@@ -17,7 +17,7 @@ from app.wording import count
 from ml import metrics, uncertainty
 from ml.errors import InputError
 from ml.metrics import Floats
-from ml.prototypes.explanation import evidence_outside, softmax, total_points
+from ml.prototypes.explanation import evidence_outside, softmax
 
 IMAGES_SHOWN = 4
 _TRAINING_IMAGES_WEIGHED = 200
@@ -61,10 +61,8 @@ class _Calls:
 
     def __init__(self, home: Home, session: Session, run: Run) -> None:
         _, arrays = evaluations.validation_arrays(home, session, run)
-        self.card, scores = runs.card_of(home, run), arrays.scores
-        self.labels, self.points = arrays.labels, total_points(self.card, scores.similarity)
-        self.probabilities = softmax(self.points)
-        self.outside = evidence_outside(self.card, scores.similarity, scores.outside)
+        self.card, self.probabilities = runs.card_of(home, run), softmax(arrays.points)
+        self.labels, self.points, self.outside = arrays.labels, arrays.points, arrays.outside
 
     def figures(self, counts: Floats) -> dict[str, Floats]:
         return metrics.figures(self.labels, self.points, self.outside, counts)

@@ -99,7 +99,7 @@ def preview(
     edited = replace(card, weights=tried["weights"].tolist())
     points = total_points(edited, tried["similarity"])
     outside = evidence_outside(edited, tried["similarity"], tried["outside"])
-    before, after = total_points(card, arrays.scores.similarity).argmax(1), points.argmax(1)
+    before, after = arrays.points.argmax(1), points.argmax(1)
     sureness, images = softmax(points).max(axis=1), knowledge.frozen.images_in(Split.VAL)
     changes = [
         Change(

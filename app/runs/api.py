@@ -1,6 +1,6 @@
 from typing import Annotated
 
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, Query, UploadFile
 from pydantic import BaseModel
 
 from app.database import fetch
@@ -8,7 +8,7 @@ from app.datasets import service as datasets
 from app.datasets.service import Page
 from app.feedback.patches import JudgedPatch
 from app.jobs.models import Queue
-from app.runs import evaluations, inputs, predictions, prototypes, service
+from app.runs import evaluations, inputs, predictions, prototypes, service, weights
 from app.runs.choices import Choices
 from app.runs.evaluations import EvaluationInfo, Part
 from app.runs.inputs import Summary
@@ -18,13 +18,13 @@ from app.runs.prototypes import PrototypeInfo
 from app.runs.service import RunInfo
 from app.web.dependencies import CurrentBroker, CurrentHome, Reader, Researcher, Reviewer
 from app.web.rendering import JpegResponse, picture_response
-from ml.prototypes.recipes import Recipe
+from ml.presets import AnyRecipe
 
 router = APIRouter(tags=["runs"])
 
 
 class Checked(BaseModel):
-    recipe: Recipe
+    recipe: AnyRecipe
     summary: Summary
     notes: list[str]
 
@@ -32,6 +32,16 @@ class Checked(BaseModel):
 class EvaluationRequest(BaseModel, extra="forbid"):
     dataset: int | str
     split: Part | None = None
+
+
+class StoredWeights(BaseModel):
+    weights: str
+
+
+@router.post("/weights", max_body_size=weights.MAX_BYTES)
+def store_weights(file: UploadFile, home: CurrentHome, _: Researcher) -> StoredWeights:
+    """Keep a safetensors file of a backbone's weights, for runs to name."""
+    return StoredWeights(weights=weights.store(home, file.filename or "The file", file.file))
 
 
 @router.post("/runs/check")
@@ -84,10 +94,11 @@ def prototype_picture(
     rank: Annotated[int, Query(description="0 is the prototype; then its nearest patches.")] = 0,
     crop: bool = False,
     heat: bool = False,
+    small: bool = False,
 ) -> JpegResponse:
     run = service.finished(session, run_id)
     picture = prototypes.picture(home, session, run, prototype_id, rank, crop=crop, heat=heat)
-    return picture_response(home, picture)
+    return picture_response(home, picture.small() if small else picture)
 
 
 @router.get("/runs/{run_id}/evaluations")

@@ -1,9 +1,11 @@
 """One run on one set of images: a row of metrics, and arrays on disk."""
 
+import functools
+import re
 import uuid
 from collections import Counter
 from collections.abc import Collection, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 from typing import Literal
 
@@ -13,7 +15,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from app.datasets import service as datasets
-from app.datasets.models import Dataset, Split
+from app.datasets.models import Dataset, Image, Split
 from app.home import Home
 from app.jobs import service as jobs
 from app.jobs.models import UNFINISHED, Job, State
@@ -21,7 +23,7 @@ from app.runs import service
 from app.runs.inputs import FrozenImage, freeze_images
 from app.runs.models import Evaluation, Run
 from ml.errors import InputError
-from ml.metrics import Integers, measure
+from ml.metrics import Floats, Integers, measure
 from ml.prototypes.card import ModelCard
 from ml.prototypes.explanation import evidence_outside, total_points
 from ml.prototypes.scores import Scores
@@ -51,9 +53,20 @@ class EvaluationInfo(BaseModel):
 
 @dataclass(frozen=True)
 class Arrays:
+    """One row for each image."""
+
+    folder: Path
     image_ids: Integers
     labels: Integers
-    scores: Scores
+    lesions: Integers
+    points: Floats
+    outside: Floats
+    """The share of the evidence. NaN with no mask, or no prototypes."""
+
+    @functools.cached_property
+    def scores(self) -> Scores:
+        """Only a prototype network has them."""
+        return Scores.load(self.folder)
 
 
 def request(
@@ -85,7 +98,11 @@ def choose_images(
     """The images that can be scored fairly, and how many others are left out for each reason."""
     frozen = service.inputs_of(home, run)
     classes = frozen.summary.classes
-    trained_on = {image.digest for image in frozen.images if image.split is Split.TRAIN}
+    training = frozen.images_in(Split.TRAIN)
+    pictures = {key for image in training for key in _picture_keys(image)}
+    # A bare number means another lesion in another table.
+    lesions = {name for image in training if not (name := image.lesion_name or "0").isdecimal()}
+    is_external = dataset.id != run.dataset_id
     left_out: Counter[str] = Counter()
     images = []
     for image in datasets.images_of(session, dataset):
@@ -93,8 +110,10 @@ def choose_images(
             continue
         if image.label.class_name not in classes:
             left_out["of a class that the model does not know"] += 1
-        elif image.digest in trained_on:
+        elif not pictures.isdisjoint(_picture_keys(image) if is_external else [image.digest]):
             left_out["among the model's training images"] += 1
+        elif is_external and image.lesion in lesions:
+            left_out["of a lesion that the model trained on"] += 1
         else:
             images.append(image)
     if not images:
@@ -104,17 +123,34 @@ def choose_images(
     return freeze_images(images, classes), dict(left_out)
 
 
+def _picture_keys(image: Image | FrozenImage) -> list[str]:
+    """A copy from another archive has other bytes, and keeps its ISIC name."""
+    return [image.digest, *re.findall(r"^ISIC_\d{7}", image.name)]
+
+
 def store(
-    home: Home, evaluation: Evaluation, card: ModelCard, samples: Sequence[Sample], scores: Scores
+    home: Home,
+    evaluation: Evaluation,
+    samples: Sequence[Sample],
+    found: Scores | Floats,
+    card: ModelCard | None,
 ) -> None:
+    """What was `found` is a prototype network's scores, with its card, or a black box's points."""
     folder = home.folder / evaluation.folder
-    labels = np.array([sample.label for sample in samples])
-    scores.save(folder)
-    np.save(folder / "labels.npy", labels)
-    np.save(folder / "image_ids.npy", np.array([sample.id for sample in samples]))
-    points = total_points(card, scores.similarity)
-    outside = evidence_outside(card, scores.similarity, scores.outside)
-    evaluation.metrics = asdict(measure(card.classes, labels, points, outside))
+    folder.mkdir(parents=True, exist_ok=True)
+    if isinstance(found, Scores):
+        assert card
+        found.save(folder)
+        points = total_points(card, found.similarity)
+        outside = evidence_outside(card, found.similarity, found.outside)
+    else:
+        points, outside = found.astype(float), np.full(len(samples), np.nan)
+    ids, labels, lesions = np.transpose([(each.id, each.label, each.lesion) for each in samples])
+    arrays = Arrays(folder, ids, labels, lesions, points, outside)
+    for each in fields(Arrays)[1:]:
+        np.save(folder / f"{each.name}.npy", getattr(arrays, each.name))
+    classes = evaluation.run.summary["classes"]
+    evaluation.metrics = asdict(measure(classes, labels, points, outside))
 
 
 def arrays_of(home: Home, evaluation: Evaluation) -> Arrays:
@@ -123,10 +159,8 @@ def arrays_of(home: Home, evaluation: Evaluation) -> Arrays:
             f"Evaluation {evaluation.id} has no results: it is {evaluation.job.state}."
         )
     folder: Path = home.folder / evaluation.folder
-    ids, labels = (
-        np.load(folder / f"{name}.npy", mmap_mode="r") for name in ("image_ids", "labels")
-    )
-    return Arrays(ids, labels, Scores.load(folder))
+    names = (each.name for each in fields(Arrays)[1:])
+    return Arrays(folder, *(np.load(folder / f"{name}.npy", mmap_mode="r") for name in names))
 
 
 def of_run(session: Session, run: Run) -> Sequence[Evaluation]:

@@ -4,6 +4,7 @@ import hashlib
 import importlib.metadata
 from collections import Counter
 from collections.abc import Sequence
+from typing import Any
 
 from pydantic import BaseModel
 from sqlalchemy.orm import Session
@@ -12,18 +13,21 @@ from app.accounts.models import User
 from app.database import fetch
 from app.datasets import service as datasets
 from app.datasets.classes import class_of
-from app.datasets.models import Dataset, Image, Split
-from app.datasets.splits import lesion_groups, split_groups
+from app.datasets.models import Dataset, Image, MaskOrigin, Split
+from app.datasets.splits import leaking, lesion_groups
 from app.feedback import valid_sets
 from app.feedback.decisions import Author
 from app.feedback.models import ValidSet, Verdict
 from app.feedback.patches import JudgedPatch
 from app.feedback.valid_sets import Sources
 from app.home import Home
+from app.masks.segmenting import awaits_mask
 from app.runs.choices import Choices, recipe_for
 from app.wording import count
+from ml.black_box.recipe import BlackBoxRecipe
 from ml.errors import InputError
 from ml.grid import Box, Grid
+from ml.presets import AnyRecipe
 from ml.prototypes.recipes import Recipe
 from ml.samples import File, Sample
 
@@ -38,6 +42,9 @@ class FrozenImage(BaseModel):
     split: Split
     label: int
     lesion: int
+    lesion_name: str | None
+    mask_is_automatic: bool
+    awaits_mask: bool
     kept: tuple[Box, ...] = ()
     discarded: tuple[Box, ...] = ()
     not_lesion: tuple[Box, ...] = ()
@@ -58,17 +65,30 @@ class Summary(BaseModel):
     images: dict[Split, int]
     without_mask: int
     """Training images that can add no mask loss."""
+    automatic_masks: int
+    masks_to_make: int
+    """By the run's first step."""
     leaked: int
     """Training images left out for sharing a patient, lesion or content with val or test."""
     kept: int
     discarded: int
     """The valid set's examples that lie in the run's classes and training images."""
     mask_loss: bool
+    black_box: bool
     grid: Grid
 
     def notes(self) -> list[str]:
         """What a person should know about this run's inputs."""
         notes = []
+        if self.masks_to_make:
+            notes.append(
+                f"Automatic masks are made first, for {count(self.masks_to_make, 'image')}."
+            )
+        if self.automatic_masks and not self.black_box:
+            notes.append(
+                f"For {count(self.automatic_masks, 'image')}, “in the lesion” and “evidence "
+                "outside” go by an automatic mask."
+            )
         if self.mask_loss and self.without_mask:
             notes.append(
                 f"{self.without_mask:,} of {count(self.images[Split.TRAIN], 'training image')} "
@@ -83,7 +103,7 @@ class Summary(BaseModel):
 
 
 class RunInputs(BaseModel):
-    recipe: Recipe
+    recipe: AnyRecipe
     seed: int
     summary: Summary
     images: list[FrozenImage]
@@ -105,10 +125,11 @@ def freeze_images(images: Sequence[Image], classes: list[str]) -> list[FrozenIma
             id=image.id,
             name=image.name,
             digest=image.digest,
-            mask_digest=image.mask_digest,
             split=Split(image.split),
             label=classes.index(image.label.class_name),
             lesion=lesion,
+            lesion_name=image.lesion,
+            **_mask_of(image),
         )
         for image, lesion in zip(images, lesion_groups(images), strict=True)
         if image.label.class_name in classes
@@ -120,8 +141,8 @@ def gather(session: Session, user: User, dataset: Dataset, choices: Choices) -> 
     everything = datasets.images_of(session, dataset)
     classes = _classes(dataset, everything, choices.classes)
     chosen = freeze_images(everything, classes)
-    leaking = _leaking(everything)
-    images = [image for image in chosen if image.id not in leaking]
+    left_out = leaking(everything)
+    images = [image for image in chosen if image.id not in left_out]
     training = {image.id: image for image in images if image.split is Split.TRAIN}
 
     examples = [
@@ -139,7 +160,10 @@ def gather(session: Session, user: User, dataset: Dataset, choices: Choices) -> 
     kept = sum(example.verdict is Verdict.KEEP for example in examples)
 
     recipe = recipe_for(choices, remembering=kept > 0)
-    _require_lesions(classes, list(training.values()), recipe.head.prototypes_per_class)
+    if isinstance(recipe, BlackBoxRecipe) and choices.valid_set:
+        raise InputError("A black box has no prototypes, so it cannot take a valid set.")
+    _require_lesions(classes, list(training.values()), recipe)
+    mask_loss = isinstance(recipe, Recipe) and recipe.mask_loss
     counts = Counter(image.split for image in images)
     return RunInputs(
         recipe=recipe,
@@ -147,21 +171,54 @@ def gather(session: Session, user: User, dataset: Dataset, choices: Choices) -> 
         summary=Summary(
             classes=classes,
             images={split: counts[split] for split in Split},
-            without_mask=sum(image.mask_digest is None for image in training.values()),
+            **_mask_counts(images, mask_loss=mask_loss),
             leaked=len(chosen) - len(images),
             kept=kept,
             discarded=len(examples) - kept,
-            mask_loss=recipe.mask_loss,
+            mask_loss=mask_loss,
+            black_box=isinstance(recipe, BlackBoxRecipe),
             grid=recipe.encoder.grid,
         ),
         images=images,
         examples=examples,
-        survey=_survey_folder(recipe, list(training.values())),
+        survey=_survey_folder(recipe, images),
         libraries={name: importlib.metadata.version(name) for name in _LIBRARIES},
     )
 
 
-def _survey_folder(recipe: Recipe, training: list[FrozenImage]) -> str:
+def with_masks_made(session: Session, dataset: Dataset, frozen: RunInputs) -> RunInputs:
+    """The same inputs, with the masks that their images were waiting for."""
+    now = {image.id: image for image in datasets.images_of(session, dataset)}
+    images = [
+        image.model_copy(update=_mask_of(now[image.id])) if image.awaits_mask else image
+        for image in frozen.images
+    ]
+    summary = frozen.summary.model_copy(update=_mask_counts(images, mask_loss=False))
+    survey = _survey_folder(frozen.recipe, images)
+    return frozen.model_copy(update={"images": images, "summary": summary, "survey": survey})
+
+
+def _mask_of(image: Image) -> dict[str, Any]:
+    is_automatic = image.mask_origin == MaskOrigin.AUTOMATIC and not image.mended_mask
+    return {
+        "mask_digest": image.mask_digest,
+        "mask_is_automatic": bool(image.mask_digest) and is_automatic,
+        "awaits_mask": awaits_mask(image),
+    }
+
+
+def _mask_counts(images: list[FrozenImage], *, mask_loss: bool) -> dict[str, Any]:
+    to_make = {image.id for image in images if mask_loss and image.awaits_mask}
+    training = (each for each in images if each.split is Split.TRAIN and each.id not in to_make)
+    return {
+        "without_mask": sum(image.mask_digest is None for image in training),
+        "automatic_masks": sum(image.mask_is_automatic for image in images),
+        "masks_to_make": len(to_make),
+    }
+
+
+def _survey_folder(recipe: AnyRecipe, images: list[FrozenImage]) -> str:
+    training = (image for image in images if image.split is Split.TRAIN)
     contents = [(image.id, image.digest, image.mask_digest) for image in training]
     key = repr((recipe.encoder.held_still, contents))
     return f"surveys/{hashlib.sha256(key.encode()).hexdigest()}"
@@ -180,12 +237,6 @@ def _classes(dataset: Dataset, images: Sequence[Image], wanted: list[str] | None
     return classes
 
 
-def _leaking(images: Sequence[Image]) -> set[int]:
-    pairs = list(zip(images, split_groups(images), strict=True))
-    held_out = {group for image, group in pairs if image.split != Split.TRAIN}
-    return {image.id for image, group in pairs if image.split == Split.TRAIN and group in held_out}
-
-
 def _examples(
     session: Session, user: User, dataset: Dataset, choices: Choices
 ) -> list[JudgedPatch]:
@@ -202,10 +253,13 @@ def _examples(
     return valid_sets.examples(session, valid_set.id)
 
 
-def _require_lesions(classes: list[str], training: list[FrozenImage], needed: int) -> None:
+def _require_lesions(classes: list[str], training: list[FrozenImage], recipe: AnyRecipe) -> None:
     lesions = Counter(label for label, _ in {(image.label, image.lesion) for image in training})
     for label, name in enumerate(classes):
-        if lesions[label] < needed:
+        if isinstance(recipe, BlackBoxRecipe):
+            if not lesions[label]:
+                raise InputError(f"The class “{name}” has no training images.")
+        elif lesions[label] < (needed := recipe.head.prototypes_per_class):
             raise InputError(
                 f"The class “{name}” has {lesions[label]} training lesions, fewer than its "
                 f"{needed} prototypes, each of which needs a lesion of its own. Leave the class "

@@ -24,6 +24,7 @@ class Run(Dated, Table):
     job_id: Mapped[int] = mapped_column(ForeignKey("jobs.id"), index=True)
     choices: Mapped[dict[str, Any]]
     """What was asked for. What that came to is frozen in the run's folder."""
+    recipe: Mapped[dict[str, Any]] = mapped_column(deferred=True)
     summary: Mapped[dict[str, Any]]
     folder: Mapped[str]
 
@@ -33,6 +34,10 @@ class Run(Dated, Table):
     @property
     def finished(self) -> bool:
         return self.job.state == State.DONE
+
+    @property
+    def is_black_box(self) -> bool:
+        return bool(self.summary["black_box"])
 
 
 class PrototypePatch(Table):

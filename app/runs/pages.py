@@ -11,12 +11,13 @@ from app.feedback.decisions import Author
 from app.feedback.valid_sets import Sources
 from app.jobs import service as jobs
 from app.runs import evaluations, predictions, prototypes, service
-from app.runs.choices import Choices, settings_of
+from app.runs.choices import Choices, all_settings, settings_of
 from app.runs.models import Evaluation, Run
 from app.runs.predictions import Filters
 from app.web.dependencies import CurrentHome, Reader, Researcher, Reviewer
 from app.web.rendering import page
-from ml.prototypes.presets import PRESETS
+from ml.presets import PRESETS
+from ml.settings import BACKBONES
 
 router = APIRouter()
 
@@ -52,7 +53,8 @@ def training_form(
         dataset=datasets.describe(session, [chosen])[0],
         valid_sets=valid_sets.of_dataset(session, chosen.id),
         presets=PRESETS,
-        settings=list(settings_of(PRESETS[choices.recipe].base)),
+        backbones=BACKBONES,
+        sections=all_settings(),
     )
 
 
@@ -61,7 +63,7 @@ def run_page(
     run_id: int, request: Request, home: CurrentHome, session: Reader, _: Reviewer
 ) -> Response:
     run = fetch(session, Run, run_id)
-    frozen = service.inputs_of(home, run)
+    frozen, has_prototypes = service.inputs_of(home, run), run.finished and not run.is_black_box
     return page(
         request,
         "runs/run.html",
@@ -70,7 +72,7 @@ def run_page(
         preset=PRESETS[run.choices["recipe"]],
         frozen=frozen,
         settings=list(settings_of(frozen.recipe)),
-        prototypes=prototypes.describe(home, session, run) if run.finished else [],
+        prototypes=prototypes.describe(home, session, run) if has_prototypes else [],
         evaluations=[evaluations.info(each) for each in evaluations.of_run(session, run)],
     )
 

@@ -11,9 +11,9 @@ from app.database import MAX_ID
 from app.datasets.models import Image
 from app.datasets.service import PAGE_SIZE, Page
 from app.home import Home
-from app.runs import evaluations, service
+from app.runs import evaluations
 from app.runs.models import Evaluation
-from ml.prototypes.explanation import softmax, total_points
+from ml.prototypes.explanation import softmax
 
 SURE, UNSURE = 0.9, 0.7
 
@@ -38,9 +38,8 @@ def gallery(
     home: Home, session: Session, evaluation: Evaluation, filters: Filters
 ) -> Page[Prediction]:
     """The surest predictions first, or among unsure ones the closest calls."""
-    arrays, card = evaluations.arrays_of(home, evaluation), service.card_of(home, evaluation.run)
-    probabilities = softmax(total_points(card, arrays.scores.similarity))
-    names = np.array(card.classes)
+    arrays = evaluations.arrays_of(home, evaluation)
+    probabilities, names = softmax(arrays.points), np.array(evaluation.run.summary["classes"])
     truth, predicted = names[arrays.labels], names[probabilities.argmax(axis=1)]
     confidence = probabilities.max(axis=1)
 

@@ -1,6 +1,7 @@
 import functools
 import uuid
 from collections.abc import Sequence
+from dataclasses import asdict
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -20,13 +21,17 @@ from app.feedback.valid_sets import Sources
 from app.home import Home
 from app.jobs import service as jobs
 from app.jobs.models import State
-from app.runs import inputs
+from app.runs import inputs, weights
 from app.runs.choices import Choices
 from app.runs.inputs import RunInputs, Summary
 from app.runs.models import Run
+from ml.black_box.recipe import BlackBoxRecipe
 from ml.errors import InputError
 from ml.files import write_whole
+from ml.presets import AnyRecipe
 from ml.prototypes.card import ModelCard
+from ml.prototypes.recipes import Recipe
+from ml.settings import rebuild
 
 TRAIN_JOB = "train"
 INPUTS_FILE = "inputs.json"
@@ -54,12 +59,14 @@ def create(
 ) -> Run:
     dataset = datasets.find(session, choices.dataset)
     frozen = inputs.gather(session, user, dataset, choices)
+    weights.file_of(home, frozen.recipe.encoder.weights)
     valid_set = choices.valid_set
     if valid_set == "mine":
         valid_set = valid_sets.freeze(session, Sources(dataset.id, (Author(user.id),))).id
     settled = choices.model_dump() | {
         "dataset": dataset.id,
         "classes": frozen.summary.classes,
+        "mask_loss": frozen.summary.mask_loss,
         "valid_set": valid_set,
     }
     parent = parent or _earlier_round(session, settled)
@@ -83,13 +90,18 @@ def add(
         parent_id=parent and parent.id,
         job=jobs.add(session, kind, {}),
         choices=choices,
-        summary=frozen.summary.model_dump(),
+        recipe=asdict(frozen.recipe),
         folder=f"runs/{uuid.uuid4().hex}",
     )
+    freeze(home, run, frozen)
     session.add(run)
     session.flush()
-    write_whole(home.folder / run.folder / INPUTS_FILE, frozen.model_dump_json().encode())
     return run
+
+
+def freeze(home: Home, run: Run, frozen: RunInputs) -> None:
+    run.summary = frozen.summary.model_dump()
+    write_whole(bundle_of(home, run) / INPUTS_FILE, frozen.model_dump_json().encode())
 
 
 def _earlier_round(session: Session, choices: dict[str, Any]) -> Run | None:
@@ -137,6 +149,10 @@ def info(run: Run) -> RunInfo:
     )
 
 
+def recipe_of(run: Run) -> AnyRecipe:
+    return rebuild(BlackBoxRecipe, run.recipe) if run.is_black_box else rebuild(Recipe, run.recipe)
+
+
 def bundle_of(home: Home, run: Run) -> Path:
     return home.folder / run.folder
 
@@ -145,10 +161,17 @@ def inputs_of(home: Home, run: Run) -> RunInputs:
     return load_inputs(bundle_of(home, run))
 
 
-@functools.lru_cache(maxsize=8)
 def load_inputs(bundle: Path) -> RunInputs:
-    return RunInputs.model_validate_json((bundle / INPUTS_FILE).read_bytes())
+    # A run's first step writes the file again, with the masks that it made.
+    return _read_inputs(bundle / INPUTS_FILE, (bundle / INPUTS_FILE).stat().st_mtime_ns)
+
+
+@functools.lru_cache(maxsize=8)
+def _read_inputs(file: Path, _written: int) -> RunInputs:
+    return RunInputs.model_validate_json(file.read_bytes())
 
 
 def card_of(home: Home, run: Run) -> ModelCard:
+    if run.is_black_box:
+        raise InputError(f"Run {run.id} is a black box, which has no prototypes.")
     return _load_card(bundle_of(home, run))

@@ -13,8 +13,6 @@ from app.feedback.models import REASON_TITLES
 from app.home import Home
 from app.settings import PACKAGE_ROOT
 
-SPLIT_TITLES = {"train": "Training", "val": "Validation", "test": "Test", "all": "All"}
-
 _templates = jinja2.Environment(
     loader=jinja2.FileSystemLoader(PACKAGE_ROOT / "templates"),
     autoescape=True,
@@ -25,7 +23,7 @@ _templates = jinja2.Environment(
 _templates.filters |= {
     "class_title": class_title,
     "with_title": lambda name: (name, class_title(name)),
-    "split_title": SPLIT_TITLES.get,
+    "split_title": wording.SPLIT_TITLES.get,
     "confidence": wording.confidence,
     "item": operator.getitem,
     "counted": wording.count,

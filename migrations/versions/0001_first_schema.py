@@ -22,6 +22,7 @@ def upgrade() -> None:
         sa.Column("lease_ends_at", sa.DateTime(timezone=True), nullable=True),
         sa.Column("deadline", sa.DateTime(timezone=True), nullable=True),
         sa.Column("cancel_requested", sa.Boolean(), nullable=False),
+        sa.Column("held", sa.Boolean(), nullable=False),
         sa.Column("progress", sa.JSON(), nullable=False),
         sa.Column("error", sa.String(), nullable=True),
         sa.Column("started_at", sa.DateTime(timezone=True), nullable=True),
@@ -94,6 +95,25 @@ def upgrade() -> None:
         sa.UniqueConstraint("dataset_id", "written", name=op.f("uq_labels_dataset_id_written")),
     )
     op.create_table(
+        "segmentations",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("dataset_id", sa.Integer(), nullable=False),
+        sa.Column("job_id", sa.Integer(), nullable=False),
+        sa.Column("wanted", sa.JSON(), nullable=False),
+        sa.Column("outcome", sa.JSON(), nullable=True),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["dataset_id"], ["datasets.id"], name=op.f("fk_segmentations_dataset_id")
+        ),
+        sa.ForeignKeyConstraint(["job_id"], ["jobs.id"], name=op.f("fk_segmentations_job_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_segmentations")),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(
+        op.f("ix_segmentations_dataset_id"), "segmentations", ["dataset_id"], unique=False
+    )
+    op.create_index(op.f("ix_segmentations_job_id"), "segmentations", ["job_id"], unique=False)
+    op.create_table(
         "valid_sets",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("dataset_id", sa.Integer(), nullable=False),
@@ -126,9 +146,15 @@ def upgrade() -> None:
         sa.Column("split", sa.String(), nullable=False),
         sa.Column("lesion", sa.String(), nullable=True),
         sa.Column("patient", sa.String(), nullable=True),
-        sa.Column("mask_name", sa.String(), nullable=True),
-        sa.Column("mask_digest", sa.String(), nullable=True),
         sa.Column("details", sa.JSON(), nullable=False),
+        sa.Column("mask_digest", sa.String(), nullable=True),
+        sa.Column("mask_name", sa.String(), nullable=True),
+        sa.Column("mask_origin", sa.String(), nullable=True),
+        sa.Column("original_mask", sa.String(), nullable=True),
+        sa.Column("mended_mask", sa.String(), nullable=True),
+        sa.Column("mask_verdict", sa.String(), nullable=True),
+        sa.Column("mask_flaws", sa.JSON(), nullable=False),
+        sa.Column("mask_doubt", sa.Double(), nullable=False),
         sa.ForeignKeyConstraint(["dataset_id"], ["datasets.id"], name=op.f("fk_images_dataset_id")),
         sa.ForeignKeyConstraint(["label_id"], ["labels.id"], name=op.f("fk_images_label_id")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_images")),
@@ -146,6 +172,7 @@ def upgrade() -> None:
         sa.Column("what_if", sa.JSON(), nullable=True),
         sa.Column("job_id", sa.Integer(), nullable=False),
         sa.Column("choices", sa.JSON(), nullable=False),
+        sa.Column("recipe", sa.JSON(), nullable=False),
         sa.Column("summary", sa.JSON(), nullable=False),
         sa.Column("folder", sa.String(), nullable=False),
         sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
@@ -161,6 +188,26 @@ def upgrade() -> None:
     )
     op.create_index(op.f("ix_runs_dataset_id"), "runs", ["dataset_id"], unique=False)
     op.create_index(op.f("ix_runs_job_id"), "runs", ["job_id"], unique=False)
+    op.create_table(
+        "sweeps",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("user_id", sa.Integer(), nullable=False),
+        sa.Column("dataset_id", sa.Integer(), nullable=False),
+        sa.Column("plan", sa.JSON(), nullable=False),
+        sa.Column("valid_set_id", sa.Integer(), nullable=True),
+        sa.Column("job_id", sa.Integer(), nullable=True),
+        sa.Column("paused", sa.Boolean(), nullable=False),
+        sa.Column("finished", sa.Boolean(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.ForeignKeyConstraint(["dataset_id"], ["datasets.id"], name=op.f("fk_sweeps_dataset_id")),
+        sa.ForeignKeyConstraint(["job_id"], ["jobs.id"], name=op.f("fk_sweeps_job_id")),
+        sa.ForeignKeyConstraint(["user_id"], ["users.id"], name=op.f("fk_sweeps_user_id")),
+        sa.ForeignKeyConstraint(
+            ["valid_set_id"], ["valid_sets.id"], name=op.f("fk_sweeps_valid_set_id")
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_sweeps")),
+        sqlite_autoincrement=True,
+    )
     op.create_table(
         "evaluations",
         sa.Column("id", sa.Integer(), nullable=False),
@@ -214,6 +261,25 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name=op.f("pk_practices")),
         sqlite_autoincrement=True,
     )
+    op.create_table(
+        "sweep_members",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("sweep_id", sa.Integer(), nullable=False),
+        sa.Column("backbone", sa.String(), nullable=False),
+        sa.Column("objective", sa.String(), nullable=False),
+        sa.Column("depth", sa.Integer(), nullable=True),
+        sa.Column("top_k", sa.Integer(), nullable=True),
+        sa.Column("rank", sa.Integer(), nullable=True),
+        sa.Column("seed", sa.BigInteger(), nullable=False),
+        sa.Column("run_id", sa.Integer(), nullable=True),
+        sa.Column("error", sa.String(), nullable=True),
+        sa.ForeignKeyConstraint(["run_id"], ["runs.id"], name=op.f("fk_sweep_members_run_id")),
+        sa.ForeignKeyConstraint(
+            ["sweep_id"], ["sweeps.id"], name=op.f("fk_sweep_members_sweep_id")
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_sweep_members")),
+    )
+    op.create_index(op.f("ix_sweep_members_sweep_id"), "sweep_members", ["sweep_id"], unique=False)
     op.create_table(
         "uploads",
         sa.Column("id", sa.Integer(), nullable=False),

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from ml.augmentation import flip, jitter_colours
+from ml.augmentation import augment, flip
 from ml.inputs import Inputs
 from ml.prototypes.examples import ExampleDraws, Examples
 from ml.prototypes.recipes import Recipe
 from ml.prototypes.telltales import telltale_cells
 from ml.samples import Sample
+from ml.shuffling import Shuffle
 
 
 @dataclass(frozen=True)
@@ -41,8 +42,7 @@ class TrainingBatches:
             self._telltales = telltale_cells(
                 inputs, samples, self.lesion_shares, changes.telltale_score
             )
-        self._steps_a_pass = math.ceil(len(samples) / recipe.batch_size)
-        self._passes = math.ceil(recipe.least_steps / self._steps_a_pass)
+        self._shuffle = Shuffle(len(samples), recipe.batch_size, recipe.least_steps)
         losses = recipe.losses
         kept = [(each, box) for each in samples for box in each.kept]
         discarded = [(each, box) for each in samples for box in each.not_lesion]
@@ -52,14 +52,12 @@ class TrainingBatches:
         )
 
     def __len__(self) -> int:
-        return self._passes * self._steps_a_pass
+        return len(self._shuffle)
 
     def epoch(self, random: torch.Generator) -> Iterator[Batch]:
         device = self._inputs.compute.device
         draw = self._features if self._recipe.encoder.frozen else self._pixels
-        # Batches of even size: a last one of a single image would upset batch normalisation.
-        orders = [torch.randperm(len(self._samples), generator=random) for _ in range(self._passes)]
-        for rows in (rows for order in orders for rows in order.tensor_split(self._steps_a_pass)):
+        for rows in self._shuffle.epoch(random):
             inputs, lesion = draw(rows, random)
             background = None if lesion is None else (1 - lesion).nan_to_num(0).to(device)
             count = self._recipe.losses.examples_per_step
@@ -71,11 +69,10 @@ class TrainingBatches:
         return self._inputs.load(images, cells)
 
     def _pixels(self, rows: Tensor, random: torch.Generator) -> tuple[Tensor, Tensor | None]:
-        changes, side = self._recipe.augmentation, self._grid.side
-        flips = (torch.rand(len(rows), 2, generator=random) < 0.5) & changes.flips
-        pixels = jitter_colours(flip(self._load(rows), flips), changes.jitter, changes.hue, random)
+        pixels, flips = augment(self._load(rows), self._recipe.augmentation, random)
         if self.lesion_shares is None:
             return pixels, None
+        side = self._grid.side
         return pixels, flip(self.lesion_shares[rows].view(-1, side, side), flips).flatten(1)
 
     def _features(self, rows: Tensor, random: torch.Generator) -> tuple[Tensor, Tensor | None]:

@@ -6,13 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import safetensors.torch
 
-from ml.cache import Cache
-from ml.device import Compute
 from ml.grid import IN_LESION_SHARE
 from ml.inputs import Inputs
-from ml.prototypes.card import MAPS_FILE, NETWORK_FILE, Match, ModelCard, Prototype
+from ml.networks import load_network, save_network
+from ml.prototypes.card import MAPS_FILE, Match, ModelCard, Prototype
 from ml.prototypes.network import PrototypeNetwork
 from ml.prototypes.recipes import Recipe
 from ml.prototypes.scores import Scores
@@ -37,12 +35,11 @@ class Model:
     weights: list[list[float]]
 
 
-def load_scorer(bundle: Path, compute: Compute, cache: Cache | None = None) -> Scorer:
+def load_scorer(bundle: Path, inputs: Inputs) -> Scorer:
     card = ModelCard.load(bundle)
-    network = PrototypeNetwork(card.recipe, len(card.prototypes), pretrained=False)
-    network.load_state_dict(safetensors.torch.load_file(bundle / NETWORK_FILE))
-    inputs = Inputs(card.recipe.encoder, compute, cache)
-    return Scorer(network.to(compute.device).eval(), inputs, card.recipe.head.top_k)
+    backbone = inputs.part_to_train(pretrained=False)
+    network = PrototypeNetwork(card.recipe, backbone, len(card.prototypes))
+    return Scorer(load_network(network, bundle, inputs.compute), inputs, card.recipe.head.top_k)
 
 
 def save_bundle(model: Model, scores: Scores, bundle: Path) -> ModelCard:
@@ -81,9 +78,7 @@ def save_bundle(model: Model, scores: Scores, bundle: Path) -> ModelCard:
         shutil.copyfile(shown[0].image.path, bundle / prototype.source_file)
         prototypes.append(prototype)
 
-    state = scorer.network.state_dict()
-    tensors = {name: tensor.cpu().contiguous() for name, tensor in state.items()}
-    safetensors.torch.save_file(tensors, bundle / NETWORK_FILE)
+    save_network(scorer.network, bundle)
     np.save(bundle / MAPS_FILE, maps)
     classes = list(model.classes)
     card = ModelCard(model.recipe, classes, prototypes, model.weights, offset=[0.0] * len(classes))

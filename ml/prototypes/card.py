@@ -1,18 +1,14 @@
 """What a trained model says about itself. It needs no torch, so pages can read it."""
 
-import json
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Self
 
-from ml.errors import InputError
-from ml.files import write_whole
+from ml.cards import read_card, write_card
 from ml.grid import Grid
 from ml.prototypes.recipes import Recipe
+from ml.settings import rebuild
 
-FORMAT = 1
-CARD_FILE = "model.json"
-NETWORK_FILE = "network.safetensors"
 MAPS_FILE = "maps.npy"
 """(prototypes, matches, cells): each match's whole activation map."""
 
@@ -60,14 +56,12 @@ class ModelCard:
         return self.recipe.encoder.grid
 
     def save(self, bundle: Path) -> None:
-        write_whole(bundle / CARD_FILE, json.dumps({"format": FORMAT} | asdict(self)).encode())
+        write_card(bundle, asdict(self))
 
     @classmethod
     def load(cls, bundle: Path) -> Self:
-        data = json.loads((bundle / CARD_FILE).read_bytes())
-        if data.pop("format") > FORMAT:
-            raise InputError("This model was made by a later Protoloupe. Upgrade to open it.")
-        data["recipe"] = Recipe.from_dict(data["recipe"])
+        data = read_card(bundle)
+        data["recipe"] = rebuild(Recipe, data["recipe"])
         data["prototypes"] = [_prototype(**entry) for entry in data["prototypes"]]
         return cls(**data)
 

@@ -1,10 +1,10 @@
 """From similarities and weights to points, a prediction and its reasons."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ml.grid import Box
+from ml.grid import IN_LESION_SHARE, Box
 from ml.metrics import Floats, Integers
 from ml.prototypes.card import ModelCard
 
@@ -65,36 +65,51 @@ def evidence_map(card: ModelCard, maps: Floats) -> Floats:
     return points
 
 
+def share_outside(card: ModelCard, maps: Floats, lesion_shares: Floats) -> float | None:
+    """`evidence_outside` for one image, from its activation `maps` (m, L)."""
+    points = evidence_map(card, maps)
+    total = points.sum()
+    return float(points[lesion_shares < IN_LESION_SHARE].sum() / total) if total else None
+
+
 def influence(card: ModelCard, similarity: Floats) -> Floats:
     """(m,): how far each prototype sways the points between classes, from image to image."""
     sway: Floats = similarity.std(axis=0) * np.ptp(card.weights, axis=0)
     return sway
 
 
+def unexplained(classes: list[str], points: Floats) -> Explanation:
+    """A prediction that comes with no reasons."""
+    return Explanation(
+        prediction=classes[points.argmax()],
+        probabilities=_by_class(classes, softmax(points)),
+        points=_by_class(classes, points),
+        offset=dict.fromkeys(classes, 0),
+        evidence=[],
+    )
+
+
 def explain(card: ModelCard, similarity: Floats, peak: Integers) -> Explanation:
     """Explain one image from its pooled `similarity` (m,) and `peak` cells (m,)."""
-
-    def by_class(values: Floats) -> dict[str, float]:
-        return dict(zip(card.classes, values.tolist(), strict=True))
-
-    weights = np.array(card.weights)
-    points = total_points(card, similarity)
+    classes, weights = card.classes, np.array(card.weights)
     evidence = [
         Evidence(
             prototype=prototype.id,
             class_name=prototype.class_name,
             similarity=float(similarity[index]),
-            weights=by_class(weights[:, index]),
-            points=by_class(weights[:, index] * float(similarity[index])),
+            weights=_by_class(classes, weights[:, index]),
+            points=_by_class(classes, weights[:, index] * float(similarity[index])),
             cell=int(peak[index]),
             box=card.grid.box(int(peak[index])),
         )
         for index, prototype in enumerate(card.prototypes)
     ]
-    return Explanation(
-        prediction=card.classes[points.argmax()],
-        probabilities=by_class(softmax(points)),
-        points=by_class(points),
-        offset=by_class(np.array(card.offset)),
+    return replace(
+        unexplained(classes, total_points(card, similarity)),
+        offset=_by_class(classes, np.array(card.offset)),
         evidence=sorted(evidence, key=lambda each: -each.similarity),
     )
+
+
+def _by_class(classes: list[str], values: Floats) -> dict[str, float]:
+    return dict(zip(classes, values.tolist(), strict=True))

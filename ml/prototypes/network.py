@@ -1,7 +1,6 @@
 import torch
 from torch import Tensor, nn
 
-from ml.inputs import make_backbone
 from ml.prototypes.recipes import Recipe
 
 
@@ -11,12 +10,10 @@ class PrototypeNetwork(nn.Module):
     feature_mean: Tensor
     feature_spread: Tensor
 
-    def __init__(self, recipe: Recipe, prototype_count: int, *, pretrained: bool = True) -> None:
+    def __init__(self, recipe: Recipe, backbone: nn.Module, prototype_count: int) -> None:
         super().__init__()
         encoder, head = recipe.encoder, recipe.head
-        self.backbone = (
-            nn.Identity() if encoder.frozen else make_backbone(encoder, pretrained=pretrained)
-        )
+        self.backbone = backbone
         # A 1×1 convolution is a linear layer applied to each cell.
         self.add_on = nn.ModuleDict(
             {

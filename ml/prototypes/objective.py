@@ -20,11 +20,13 @@ class Objective(nn.Module):
     sources: Tensor
     """(m, 2): the training image and the cell that each prototype was last projected onto."""
 
-    def __init__(self, recipe: Recipe, class_count: int, labels: Tensor) -> None:
+    def __init__(
+        self, recipe: Recipe, backbone: nn.Module, class_count: int, labels: Tensor
+    ) -> None:
         super().__init__()
         self.recipe = recipe
         own = torch.eye(class_count).repeat_interleave(recipe.head.prototypes_per_class, dim=1)
-        self.network = PrototypeNetwork(recipe, own.shape[1])
+        self.network = PrototypeNetwork(recipe, backbone, own.shape[1])
         self.register_buffer("own", own.bool())
         self.register_buffer("weights", starting_weights(recipe, self.own))
         self.register_buffer("class_weights", 1 / labels.bincount(minlength=class_count))

@@ -1,4 +1,4 @@
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 from ml.prototypes.recipes import (
     Augmentation,
@@ -10,23 +10,6 @@ from ml.prototypes.recipes import (
     Recipe,
 )
 from ml.settings import Encoder
-
-
-@dataclass(frozen=True)
-class Preset:
-    title: str
-    description: str
-    base: Recipe
-    tuned: dict[tuple[str, str], tuple[int, int]] = field(default_factory=dict)
-    """Depth and top k, by backbone and supervision."""
-
-    def recipe(self, backbone: str | None, *, mask_loss: bool, remembering: bool) -> Recipe:
-        supervision = "masks" if mask_loss else "remembering" if remembering else "none"
-        head = self.base.head
-        key = backbone or self.base.encoder.backbone, supervision
-        depth, top_k = self.tuned.get(key, (head.depth, head.top_k))
-        return replace(self.base, mask_loss=mask_loss, head=replace(head, depth=depth, top_k=top_k))
-
 
 _QUICK_LEARNING = Learning(
     epochs=10,
@@ -99,23 +82,3 @@ PAPER = Recipe(
         "adam", passes=10, rate=1e-3, sparsity_weight=1e-4, start_weight=1, anchor_weight=0
     ),
 )
-
-DEFAULT_PRESET = "quick"
-PRESETS = {
-    "quick": Preset(
-        "Quick",
-        "Looks at each image once, in small windows, then learns in seconds. "
-        "Its pictures show all that the model saw.",
-        QUICK,
-    ),
-    "paper": Preset(
-        "As in the paper",
-        "Trains a whole ResNet-18 on the schedule of Correia et al. Slow without a GPU.",
-        PAPER,
-        tuned={  # The paper's Table S1.
-            ("resnet18", "none"): (512, 25),
-            ("resnet18", "masks"): (256, 28),
-            ("resnet18", "remembering"): (256, 40),
-        },
-    ),
-}

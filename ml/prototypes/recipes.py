@@ -1,10 +1,10 @@
 """A recipe: everything that decides how a prototype network is trained."""
 
-from dataclasses import dataclass, fields, is_dataclass
-from typing import Any, Literal, Self
+from dataclasses import dataclass
+from typing import Literal
 
 from ml.errors import InputError
-from ml.settings import Encoder, Schedule, setting
+from ml.settings import Encoder, PixelChanges, Schedule, setting
 
 
 @dataclass(frozen=True)
@@ -54,12 +54,7 @@ class Losses:
 
 
 @dataclass(frozen=True)
-class Augmentation:
-    flips: bool = setting("Flips", "Mirror images at random. Not with a frozen backbone.")
-    jitter: float = setting(
-        "Colour jitter", "Of brightness, contrast and saturation. Likewise.", ge=0, le=1
-    )
-    hue: float = setting("Hue jitter", "As a share of the colour wheel. Likewise.", ge=0, le=0.5)
+class Augmentation(PixelChanges):
     cell_share: float = setting(
         "Share of cells", "With a frozen backbone, the cells that a step draws.", gt=0, le=1
     )
@@ -148,20 +143,8 @@ class Recipe:
         if self.encoder.frozen and (self.warm_up.backbone_rate or self.main.backbone_rate):
             raise InputError("A frozen backbone cannot learn. Set its learning rates to 0.")
         changes = self.augmentation
-        if self.encoder.frozen and (changes.flips or changes.jitter or changes.hue):
-            raise InputError("A frozen backbone sees each image once. Turn off flips and jitter.")
+        changes.check(self.encoder)
         if not self.encoder.frozen and (changes.cell_share < 1 or changes.swap_background):
             raise InputError(
                 "augmentation.cell_share and augmentation.swap_background need a frozen backbone."
             )
-
-    @classmethod
-    def from_dict(cls, data: dict[str, Any]) -> Self:
-        """The inverse of `dataclasses.asdict`, also after a trip through JSON."""
-        data = data | {"encoder": data["encoder"] | {"blocks": tuple(data["encoder"]["blocks"])}}
-        parts: dict[str, Any] = {
-            part.name: part.type(**data[part.name])
-            for part in fields(cls)
-            if isinstance(part.type, type) and is_dataclass(part.type)
-        }
-        return cls(**data | parts)

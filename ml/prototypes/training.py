@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 
-from ml.fit import Checkpoints, Group, Outcome, Phase, fit
+from ml.fit import Checkpoints, Group, Outcome, Phase, adam, fit
 from ml.inputs import Inputs
 from ml.metrics import measure
 from ml.progress import Report
@@ -44,7 +44,9 @@ class Training:
         heeded, self._trusted = _where_the_lesion_is(recipe, inputs, train, survey)
         self._batches = TrainingBatches(recipe, inputs, train, heeded)
         torch.manual_seed(seed)
-        self.objective = Objective(recipe, len(classes), self._batches.labels)
+        self.objective = Objective(
+            recipe, inputs.part_to_train(), len(classes), self._batches.labels
+        )
         self.objective.to(inputs.compute.device).eval()
         self.scorer = Scorer(self.objective.network, inputs, recipe.head.top_k)
         if recipe.head.standardise:
@@ -105,7 +107,7 @@ class Training:
             learning.epochs,
             groups,
             learning.schedule,
-            learning.decoupled_decay,
+            adam(decoupled_decay=learning.decoupled_decay),
             after_epoch,
             cost,
         )

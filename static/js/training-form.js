@@ -1,61 +1,41 @@
-import { call, showError, submit } from "./api.js";
+import { checkedForm, weightsIn } from "./checked-form.js";
 
 const form = document.getElementById("training");
-const verdict = document.getElementById("verdict");
 const fields = [...form.querySelectorAll("[data-setting]")];
 // Only what the person changed is sent, so that the rest follows the recipe.
 let changed = JSON.parse(document.getElementById("advanced").dataset.changed);
-let latestCheck, timer;
 
-function choices() {
+async function body() {
   const data = new FormData(form);
+  const isBlackBox = data.get("recipe") === "black-box";
+  for (const part of form.querySelectorAll("[data-needs-prototypes]")) part.hidden = isBlackBox;
   return {
     dataset: Number(data.get("dataset")),
     classes: data.getAll("classes"),
     recipe: data.get("recipe"),
+    weights: await weightsIn(document.getElementById("weights")),
     mask_loss: data.has("mask_loss"),
-    valid_set: data.get("valid_set") || null,
+    valid_set: (!isBlackBox && data.get("valid_set")) || null,
     seed: Number(data.get("seed")),
     settings: changed,
   };
 }
 
-async function check() {
-  const request = (latestCheck = call("POST", "/api/v1/runs/check", choices()));
-  let answer, problem;
-  try {
-    answer = await request;
-  } catch (error) {
-    problem = error;
-  }
-  if (request !== latestCheck) return;
-  showError(form.querySelector(".error"), problem);
-  verdict.textContent = "";
-  if (problem) return;
-
-  const { recipe, summary, notes } = answer;
-  const images = summary.images.train.toLocaleString("en");
-  verdict.textContent = [`Ready to train on ${images} images.`, ...notes].join(" ");
+function describe({ recipe, summary }) {
   for (const field of fields) {
-    if (field === document.activeElement) continue;
-    field.value = field.dataset.setting.split(".").reduce((part, key) => part[key], recipe);
+    const value = field.dataset.setting.split(".").reduce((part, key) => part?.[key], recipe);
+    field.closest("label").hidden = value === undefined;
+    if (field !== document.activeElement) field.value = value ?? "";
   }
+  return `Ready to train on ${summary.images.train.toLocaleString("en")} images.`;
 }
 
 form.addEventListener("change", ({ target }) => {
-  if (target.name === "dataset") return location.assign(`?dataset=${target.value}`);
   if (target.name === "recipe") changed = {};
   const key = target.dataset.setting;
   if (key && target.value.trim()) changed[key] = target.value.trim();
   else if (key) delete changed[key];
-  clearTimeout(timer);
-  timer = setTimeout(check, 200);
-});
-
-form.addEventListener("submit", (event) => {
-  event.preventDefault();
-  submit(form, async () => `/runs/${(await call("POST", "/api/v1/runs", choices())).id}`);
 });
 
 for (const field of fields) field.value = changed[field.dataset.setting] ?? "";
-check();
+checkedForm(form, "/api/v1/runs", { body, describe, next: (run) => `/runs/${run.id}` });

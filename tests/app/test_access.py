@@ -38,7 +38,7 @@ def test_a_stranger_gets_nothing_but_health(site):
 @pytest.mark.parametrize("number", [0, 999, 10**30])
 def test_an_unknown_id_is_not_found(client, number):
     for path, route in PRIVATE:
-        if "{" in path and route.methods == {"GET"}:
+        if "_id}" in path and route.methods == {"GET"}:
             assert client.get(filled(path, number)).status_code == 404, path
 
 

@@ -25,8 +25,11 @@ TEST_EVALUATION = "/evaluations/3"
         ({"dataset": "other"}, "Data sets: drawn"),
         ({"classes": ["mel"]}, "at least two classes"),
         ({"classes": ["mel", "df"]}, "no class “df”"),
-        ({"recipe": "slow"}, "quick or paper"),
-        ({"backbone": "vgg"}, "dinov2 or resnet18"),
+        ({"recipe": "slow"}, "quick, paper, black-box"),
+        ({"backbone": "vgg"}, "resnet18, resnet50"),
+        ({"weights": "0" * 64}, "not in this installation"),
+        ({"recipe": "black-box", "valid_set": "mine"}, "cannot take a valid set"),
+        ({"recipe": "black-box", "settings": {"head.depth": 8}}, "no setting “head.depth”"),
         ({"valid_set": 7}, "no valid set 7"),
         ({"settings": {"head.prototypes_per_class": 13}}, "“bcc” has 12 training lesions"),
         ({"settings": {"epochs": 3}}, "warm_up.epochs or main.epochs"),
@@ -79,6 +82,7 @@ def test_names_stay_text_on_every_page(site, client):
         session.execute(update(Label).filter_by(class_name="bcc").values(class_name=markup))
     image_id = client.get(f"/api/v1{TEST_EVALUATION}/images").json()["items"][0]["image_id"]
     pages = ["/", "/datasets/1", "/runs/new", "/runs/1", "/runs/1/review", TEST_EVALUATION]
+    pages += ["/datasets/1/masks", "/datasets/1/images/1/mask", "/sweeps/new", "/comparison?run=1"]
     for path in [*pages, f"{TEST_EVALUATION}/images/{image_id}"]:
         text = client.get(path).raise_for_status().text
         assert "&lt;i&gt;x" in text, path

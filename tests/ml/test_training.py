@@ -10,10 +10,11 @@ from ml.cache import Cache
 from ml.device import choose_compute
 from ml.fit import rate_factor
 from ml.inputs import Inputs
+from ml.presets import PRESETS
 from ml.prototypes.batches import TrainingBatches
 from ml.prototypes.bundle import load_scorer, save_bundle
 from ml.prototypes.explanation import evidence_map, evidence_outside, explain
-from ml.prototypes.presets import PAPER, PRESETS, QUICK
+from ml.prototypes.presets import PAPER, QUICK
 from ml.prototypes.telltales import telltale_cells
 from ml.samples import File, Sample
 from tests import drawn
@@ -36,7 +37,7 @@ def test_prototypes_are_real_patches_that_a_saved_model_finds_again(
     model = train(recipe, samples, val=samples[::4])
     evaluated = score(model.scorer, samples)
     card = save_bundle(model, evaluated, tmp_path / "bundle")
-    scorer = load_scorer(tmp_path / "bundle", COMPUTE)
+    scorer = load_scorer(tmp_path / "bundle", Inputs(recipe.encoder, COMPUTE))
 
     rows = {sample.id: row for row, sample in enumerate(samples)}
     sources = [samples[rows[each.source.image_id]] for each in card.prototypes]

@@ -58,6 +58,10 @@ def store(home: Home, session: Session, plan: Plan, staging: Path, name: str, us
             "digest": image.file.digest,
             "mask_name": image.mask and PurePosixPath(image.mask.path).name,
             "mask_digest": image.mask and image.mask.digest,
+            "original_mask": image.mask and image.mask.digest,
+            "mask_origin": image.mask and image.mask.origin,
+            "mask_flaws": image.mask.doubts.flaws if image.mask else [],
+            "mask_doubt": image.mask.doubts.rank if image.mask else 0,
         }
         for image in plan.images
     ]

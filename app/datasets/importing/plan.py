@@ -14,14 +14,13 @@ from app.datasets.importing import layout, sources
 from app.datasets.importing.labelling import Description, describe
 from app.datasets.importing.sources import Source, SourceFile
 from app.datasets.importing.tables import ImageIndex
-from app.datasets.models import Split
+from app.datasets.models import MaskOrigin, Split
 from app.datasets.splits import SPLIT_WORDS, complete_splits, split_groups
 from ml.errors import InputError
-from ml.images import read_image, read_mask
+from ml.images import check_mask, read_image, read_mask
+from ml.segmentation.doubts import Doubts, doubts_about
 
 MAX_CLASSES = 200
-# Scaling a mask rounds its sides, which shifts its proportions a little.
-PROPORTION_TOLERANCE = 0.02
 
 type Report = Callable[[str, float], None]
 
@@ -36,9 +35,14 @@ class PlannedFile(BaseModel):
     digest: str
 
 
+class PlannedMask(PlannedFile):
+    doubts: Doubts
+    origin: MaskOrigin = MaskOrigin.GIVEN
+
+
 class PlannedImage(BaseModel):
     file: PlannedFile
-    mask: PlannedFile | None = None
+    mask: PlannedMask | None = None
     width: int
     height: int
     label: str
@@ -153,23 +157,17 @@ def _check(file: SourceFile, description: Description, mask_file: SourceFile | N
     plan.images.append(image)
     if mask_file:
         try:
-            image.mask = _check_mask(mask_file, width, height)
+            image.mask = _planned_mask(mask_file, width, height)
         except InputError as error:
             plan.skip(mask_file, f"{error}, so {file.path.name} comes without a mask")
     return plan
 
 
-def _check_mask(file: SourceFile, width: int, height: int) -> PlannedFile:
+def _planned_mask(file: SourceFile, width: int, height: int) -> PlannedMask:
     content = file.read()
     mask = read_mask(io.BytesIO(content))
-    rows, columns = mask.shape
-    if abs(columns * height / (rows * width) - 1) > PROPORTION_TOLERANCE:
-        raise InputError(
-            f"it has another shape ({columns}×{rows}) than its image ({width}×{height})"
-        )
-    if not mask.any():
-        raise InputError("it is empty")
-    return PlannedFile(path=str(file.path), digest=digest_of(content))
+    check_mask(mask, width, height)
+    return PlannedMask(path=str(file.path), digest=digest_of(content), doubts=doubts_about(mask))
 
 
 def _split(plan: Plan) -> None:

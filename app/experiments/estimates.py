@@ -1,0 +1,57 @@
+"""How long a sweep's runs will take, by a rough model that this installation's runs correct."""
+
+import statistics
+from collections import Counter
+from collections.abc import Iterable
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session, undefer
+
+from app.datasets.models import Split
+from app.experiments.models import Member
+from app.experiments.plans import Objective, Plan
+from app.jobs.models import Job, State
+from app.runs.choices import recipe_for
+from app.runs.inputs import Summary
+from app.runs.models import Run
+from app.runs.service import recipe_of
+from ml import costs
+from ml.presets import AnyRecipe
+
+_RUNS_HEEDED = 30
+
+
+def seconds(
+    session: Session, plan: Plan, members: Iterable[Member], summary: Summary, *, cold: bool
+) -> float:
+    """With `cold`, no image has been through a frozen backbone yet."""
+    paces, total, frozen = _paces(session), 0.0, set()
+    for (backbone, objective), runs in Counter((m.backbone, m.objective) for m in members).items():
+        typical = Member(backbone=backbone, objective=objective, seed=0)
+        recipe = recipe_for(plan.choices(typical), remembering=objective == Objective.REMEMBERING)
+        total += runs * _modelled(recipe, summary) * paces.get(recipe.encoder.frozen, 1)
+        if recipe.encoder.frozen and cold:
+            frozen.add(recipe.encoder)
+    images = sum(summary.images.values())
+    return total + sum(costs.encoding_seconds(encoder, images) for encoder in frozen)
+
+
+def _modelled(recipe: AnyRecipe, summary: Summary) -> float:
+    training = summary.images[Split.TRAIN]
+    return costs.training_seconds(recipe, training, sum(summary.images.values()) - training)
+
+
+def _paces(session: Session) -> dict[bool, float]:
+    """Measured against modelled time, for frozen backbones and for others."""
+    uninterrupted = select(Run).join(Run.job).where(Job.state == State.DONE, Job.attempt == 1)
+    recent = uninterrupted.options(undefer(Run.recipe)).order_by(Run.id.desc()).limit(_RUNS_HEEDED)
+    ratios: dict[bool, list[float]] = {}
+    for run in session.scalars(recent):
+        if run.job.finished_at and run.job.started_at and not run.what_if:
+            recipe, summary = recipe_of(run), Summary(**run.summary)
+            took = (run.job.finished_at - run.job.started_at).total_seconds()
+            ratios.setdefault(recipe.encoder.frozen, []).append(took / _modelled(recipe, summary))
+    # Some of a frozen backbone's runs paid for its one pass, so one alone says little.
+    return {
+        frozen: statistics.median_low(each) for frozen, each in ratios.items() if len(each) > frozen
+    }

@@ -1,0 +1,83 @@
+"""One cell of a comparison: figures over seeds, with intervals by a bootstrap over lesions."""
+
+import functools
+from collections.abc import Sequence
+
+import numpy as np
+from pydantic import BaseModel
+
+from app.runs.evaluations import Arrays
+from ml import metrics, uncertainty
+from ml.metrics import Floats, Integers
+from ml.uncertainty import Estimate
+
+BALANCED_ACCURACY, AUC, OUTSIDE = "balanced_accuracy", "auc", "evidence_outside"
+
+_resampled_before: dict[object, dict[str, Floats]] = {}
+_KEPT = 2000
+
+
+class Figure(BaseModel):
+    mean: float
+    spread: float | None
+    """The standard deviation over seeds, of which it takes two."""
+    low: float
+    high: float
+    difference: Estimate | None
+    """From the first row, on the images that both have."""
+
+
+def recall_key(class_name: str) -> str:
+    return f"recall_{class_name}"
+
+
+def figures_of(
+    classes: Sequence[str], seeds: Sequence[Arrays], baseline: Sequence[Arrays]
+) -> dict[str, Figure]:
+    """`baseline` may be empty."""
+    own, differences = _over_seeds(classes, seeds, _shared(seeds)), {}
+    if baseline and len(shared := _shared([*seeds, *baseline])):
+        these, those = (_over_seeds(classes, each, shared, seeds[0]) for each in (seeds, baseline))
+        differences = {name: these[name].mean(0) - those[name].mean(0) for name in these}
+    return {
+        name: Figure(
+            mean=estimate.value,
+            spread=values[:, 0].std(ddof=1) if len(values) > 1 else None,
+            low=estimate.low,
+            high=estimate.high,
+            difference=uncertainty.estimate(differences[name]) if differences else None,
+        )
+        for name, values in own.items()
+        if (estimate := uncertainty.estimate(values.mean(0)))
+    }
+
+
+def _shared(arrays: Sequence[Arrays]) -> Integers:
+    return functools.reduce(np.intersect1d, (each.image_ids for each in arrays))
+
+
+def _over_seeds(
+    classes: Sequence[str], seeds: Sequence[Arrays], images: Integers, pair: Arrays | None = None
+) -> dict[str, Floats]:
+    """(seeds, 1 + resamples) of each figure. With one `pair`, two calls draw the same lesions."""
+    source = pair or seeds[0]
+    lesions = source.lesions[np.isin(source.image_ids, images)]
+    each = [_resampled(classes, arrays, images, lesions) for arrays in seeds]
+    return {name: np.stack([values[name] for values in each]) for name in each[0]}
+
+
+def _resampled(
+    classes: Sequence[str], arrays: Arrays, images: Integers, lesions: Integers
+) -> dict[str, Floats]:
+    # A page and each of its exports ask for the same, and an evaluation never changes.
+    key = arrays.folder, hash(images.tobytes()), hash(lesions.tobytes())
+    if known := _resampled_before.get(key):
+        return known
+    rows, counts = np.isin(arrays.image_ids, images), uncertainty.resamples(lesions)
+    labels, points = arrays.labels[rows], arrays.points[rows]
+    recalls = zip(map(recall_key, classes), metrics.recalls(labels, points, counts).T, strict=True)
+    values = metrics.figures(labels, points, arrays.outside[rows], counts) | dict(recalls)
+    if len(_resampled_before) > _KEPT:
+        _resampled_before.clear()
+    _resampled_before[key] = values
+    return values

@@ -1,0 +1,49 @@
+from typing import Any
+
+from sqlalchemy import BigInteger, ForeignKey
+from sqlalchemy.orm import Mapped, mapped_column, relationship
+
+from app.database import Dated, Table
+from app.datasets.models import Dataset
+from app.jobs.models import Job
+from app.runs.models import Run
+
+
+class Sweep(Dated, Table):
+    __tablename__ = "sweeps"
+    __table_args__ = ({"sqlite_autoincrement": True},)
+    noun = "sweep"
+
+    user_id: Mapped[int] = mapped_column(ForeignKey("users.id"))
+    dataset_id: Mapped[int] = mapped_column(ForeignKey("datasets.id"))
+    plan: Mapped[dict[str, Any]]
+    valid_set_id: Mapped[int | None] = mapped_column(ForeignKey("valid_sets.id"))
+    job_id: Mapped[int | None] = mapped_column(ForeignKey("jobs.id"))
+    """Its latest. It queues one at a time, so that single jobs come between."""
+    paused: Mapped[bool] = mapped_column(default=False)
+    finished: Mapped[bool] = mapped_column(default=False)
+
+    dataset: Mapped[Dataset] = relationship(lazy="joined")
+    job: Mapped[Job | None] = relationship(lazy="joined")
+    members: Mapped[list[Member]] = relationship(order_by="Member.id")
+
+
+class Member(Table):
+    """One point of a sweep's grid. It becomes a run when its turn comes."""
+
+    __tablename__ = "sweep_members"
+
+    sweep_id: Mapped[int] = mapped_column(ForeignKey("sweeps.id"), index=True)
+    backbone: Mapped[str]
+    objective: Mapped[str]
+    depth: Mapped[int | None]
+    top_k: Mapped[int | None]
+    """None leaves either to the recipe."""
+    rank: Mapped[int | None]
+    """In a second stage: it takes D and k from the L_P runs at this place, from 0."""
+    seed: Mapped[int] = mapped_column(BigInteger)
+    run_id: Mapped[int | None] = mapped_column(ForeignKey("runs.id"))
+    error: Mapped[str | None]
+    """Why it could not become a run."""
+
+    run: Mapped[Run | None] = relationship(lazy="joined")

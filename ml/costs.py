@@ -1,0 +1,38 @@
+"""Roughly how long a recipe takes on two CPU cores with bfloat16."""
+
+from ml.black_box.recipe import BlackBoxRecipe
+from ml.presets import AnyRecipe
+from ml.settings import Encoder
+
+_START_SECONDS = 4
+# Of a pass that also takes the gradients.
+_FORWARD_SHARE = 0.3
+_SECONDS_A_FEATURE = 1.1e-9
+# Early stopping ends a black box at about this multiple of its patience.
+_PATIENCES = 2.5
+
+
+def encoding_seconds(encoder: Encoder, images: int) -> float:
+    """For one pass through the backbone."""
+    area = (encoder.pixels / 224) ** 2
+    return _FORWARD_SHARE * images * area * encoder.architecture.training_ms / 1000
+
+
+def training_seconds(recipe: AnyRecipe, training: int, held_out: int) -> float:
+    """Leaving out the one pass of a frozen backbone, which runs share."""
+    encoder = recipe.encoder
+    if isinstance(recipe, BlackBoxRecipe):
+        whole, warming, projections = (
+            min(recipe.main.epochs, _PATIENCES * recipe.main.patience),
+            0,
+            0,
+        )
+    else:
+        whole, warming = recipe.main.epochs, recipe.warm_up.epochs
+        projections = -(-recipe.main.epochs // (recipe.projection.every or recipe.main.epochs))
+    if encoder.frozen:
+        features = (whole + warming) * training * encoder.grid.cells * encoder.channels
+        return _START_SECONDS + _SECONDS_A_FEATURE * features
+    passes = training * (whole / _FORWARD_SHARE + warming + projections + 2)
+    passes += held_out * ((whole + warming) / 2 + 2)
+    return _START_SECONDS + encoding_seconds(encoder, round(passes))

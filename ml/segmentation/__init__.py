@@ -1,0 +1,1 @@
+"""Lesion masks from a small head on frozen whole-image features."""
