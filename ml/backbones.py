@@ -1,6 +1,5 @@
 """One factory for every pretrained network."""
 
-import math
 from pathlib import Path
 from typing import Any
 
@@ -11,12 +10,11 @@ import torch
 from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
 
+from ml.device import pieces_to_fit
 from ml.errors import InputError
 from ml.settings import Architecture, Encoder
 
 _WEIGHTS_FILE = "model.safetensors"
-# What a step may keep for its gradients, off a GPU.
-_TRAINING_BYTES = 4e9
 
 
 class Backbone(nn.Module):
@@ -37,19 +35,13 @@ class Backbone(nn.Module):
 
     def forward(self, pixels: Tensor) -> Tensor:
         learns = torch.is_grad_enabled() and next(self.body.parameters()).requires_grad
-        pieces = self._pieces(pixels) if learns else 1
+        is_mixed = torch.is_autocast_enabled(pixels.device.type)
+        pieces = pieces_to_fit(self.encoder, pixels, is_mixed=is_mixed) if learns else 1
         if pieces == 1:
             return self._cells(pixels)
         # Each piece is worked out again for its gradients, so only one is in memory at a time.
         parts = pixels.tensor_split(pieces)
         return torch.cat([checkpoint(self._cells, part, use_reentrant=False) for part in parts])
-
-    def _pieces(self, pixels: Tensor) -> int:
-        device = pixels.device
-        room = torch.cuda.mem_get_info(device)[1] / 2 if pixels.is_cuda else _TRAINING_BYTES
-        width = 1 if torch.is_autocast_enabled(device.type) else 2
-        size = width * (self.encoder.pixels / 224) ** 2 * self.encoder.architecture.training_mb
-        return min(math.ceil(len(pixels) * size * 1e6 / room), len(pixels))
 
     def _cells(self, pixels: Tensor) -> Tensor:
         across = self.encoder.windows

@@ -1,11 +1,16 @@
 """Where tensors live, and in which precision backbones run."""
 
+import math
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 
 import torch
 
 from ml.errors import InputError
+from ml.settings import Encoder
+
+# What a step may keep for its gradients, off a GPU. The process peaks at about three times this.
+_TRAINING_BYTES = 2e9
 
 
 @dataclass(frozen=True)
@@ -38,3 +43,10 @@ def choose_compute(name: str = "auto") -> Compute:
     else:
         has_bfloat16 = False
     return Compute(device, torch.bfloat16 if has_bfloat16 else torch.float32)
+
+
+def pieces_to_fit(encoder: Encoder, pixels: torch.Tensor, *, is_mixed: bool) -> int:
+    """Into how many pieces a batch must be cut for a backbone to learn from it."""
+    room = torch.cuda.mem_get_info(pixels.device)[1] / 2 if pixels.is_cuda else _TRAINING_BYTES
+    each = (encoder.pixels / 224) ** 2 * encoder.architecture.training_mb * 1e6
+    return math.ceil(len(pixels) / max(1, room // (each if is_mixed else 2 * each)))

@@ -97,6 +97,7 @@ def fit[Batch](
 ) -> list[dict[str, float | None]]:
     """Train `model`, which maps a batch to its named loss terms, and leave it at its best.
 
+    A batch that is a list is gone through piece by piece, and the pieces' losses add up.
     Returns each epoch's losses and figures.
     """
     model.to(compute.device)
@@ -169,12 +170,15 @@ def _step(
 ) -> dict[str, Tensor]:
     for settings, group in zip(optimizer.param_groups, phase.groups, strict=True):
         settings["lr"] = group.rate * factor
-    with compute.autocast():
-        terms: dict[str, Tensor] = model(batch)
     optimizer.zero_grad()
-    torch.stack(list(terms.values())).sum().backward()
+    parts = []
+    for piece in batch if isinstance(batch, list) else [batch]:
+        with compute.autocast():
+            terms: dict[str, Tensor] = model(piece)
+        parts.append(torch.stack(list(terms.values())))
+        parts[-1].sum().backward()
     optimizer.step()
-    return terms
+    return dict(zip(terms, torch.stack(parts).sum(0), strict=True))
 
 
 def _optimizer(

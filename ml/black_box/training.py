@@ -1,5 +1,6 @@
 import functools
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -8,6 +9,7 @@ from torch import Tensor, nn
 from ml.augmentation import augment
 from ml.black_box.classifier import Classifier, Network
 from ml.black_box.recipe import BlackBoxRecipe
+from ml.device import pieces_to_fit
 from ml.fit import Checkpoints, Group, Outcome, Phase, fit
 from ml.inputs import Inputs
 from ml.metrics import measure
@@ -18,31 +20,45 @@ from ml.shuffling import Shuffle
 _VALIDATION_CHUNK = 32
 
 
+class _Piece(NamedTuple):
+    inputs: Tensor
+    labels: Tensor
+    shares: Tensor
+    """Of the whole batch's loss, by inverse class frequency."""
+
+
 class _Batches:
     def __init__(self, recipe: BlackBoxRecipe, inputs: Inputs, samples: Sequence[Sample]) -> None:
         self._changes, self._inputs, self._samples = recipe.augmentation, inputs, samples
         self._shuffle = Shuffle(len(samples), recipe.batch_size)
-        self.labels = torch.tensor([sample.label for sample in samples])
+        self._labels = torch.tensor([sample.label for sample in samples])
+        self._weights = 1 / self._labels.bincount()[self._labels]
 
     def __len__(self) -> int:
         return len(self._shuffle)
 
-    def epoch(self, random: torch.Generator) -> Iterator[tuple[Tensor, Tensor]]:
+    def epoch(self, random: torch.Generator) -> Iterator[list[_Piece]]:
+        encoder, is_mixed = self._inputs.encoder, self._inputs.compute.dtype != torch.float32
         for rows in self._shuffle.epoch(random):
             inputs = self._inputs.load([self._samples[row].image for row in rows.tolist()])
-            if not self._inputs.encoder.frozen:
+            pieces = 1
+            if not encoder.frozen:
                 inputs, _ = augment(inputs, self._changes, random)
-            yield inputs, self.labels[rows].to(inputs.device)
+                pieces = pieces_to_fit(encoder, inputs, is_mixed=is_mixed)
+            columns = inputs, self._labels[rows], self._weights[rows] / self._weights[rows].sum()
+            split = (each.to(inputs.device).tensor_split(pieces) for each in columns)
+            yield [_Piece(*piece) for piece in zip(*split, strict=True)]
 
 
 class _Objective(nn.Module):
-    def __init__(self, network: Network, labels: Tensor) -> None:
+    def __init__(self, network: Network) -> None:
         super().__init__()
-        self.network, self.loss = network, nn.CrossEntropyLoss(1 / labels.bincount())
+        self.network = network
 
-    def forward(self, batch: tuple[Tensor, Tensor]) -> dict[str, Tensor]:
-        inputs, labels = batch
-        return {"cross_entropy": self.loss(self.network(inputs), labels)}
+    def forward(self, piece: _Piece) -> dict[str, Tensor]:
+        points = self.network(piece.inputs)
+        losses = nn.functional.cross_entropy(points, piece.labels, reduction="none")
+        return {"cross_entropy": (losses * piece.shares).sum()}
 
 
 def train_classifier(
@@ -77,7 +93,7 @@ def train_classifier(
         patience=descent.patience,
     )
     fit(
-        _Objective(classifier.network, batches.labels),
+        _Objective(classifier.network),
         batches,
         [phase],
         compute=inputs.compute,

@@ -4,7 +4,7 @@ import pytest
 import safetensors.torch
 import torch
 
-from ml import backbones
+from ml import device
 from ml.backbones import Backbone, hub_weights
 from ml.errors import InputError
 from ml.presets import PRESETS
@@ -51,9 +51,9 @@ def test_a_file_that_does_not_fit_never_leaves_random_weights(tmp_path, fault):
 def test_a_batch_too_large_for_memory_gives_the_same_gradients_in_pieces(monkeypatch):
     backbone, gradients = Backbone(SMALL, hub_weights(SMALL.architecture)).eval(), []
     for room in (1e12, 4e6):
-        monkeypatch.setattr(backbones, "_TRAINING_BYTES", room)
+        monkeypatch.setattr(device, "_TRAINING_BYTES", room)
         backbone.zero_grad()
         backbone(pixels(SMALL, 6)).square().mean().backward()
         gradients.append(backbone.body.conv1.weight.grad.clone())
-    assert backbone._pieces(pixels(SMALL, 6)) == 3
+    assert device.pieces_to_fit(SMALL, pixels(SMALL, 6), is_mixed=False) == 3
     torch.testing.assert_close(*gradients, rtol=1e-3, atol=1e-4)

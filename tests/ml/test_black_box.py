@@ -1,8 +1,11 @@
 from dataclasses import replace
 
 import numpy as np
+import torch
 
-from ml.black_box.classifier import load_classifier, save_classifier
+from ml import device
+from ml.black_box import training
+from ml.black_box.classifier import Network, load_classifier, save_classifier
 from ml.black_box.recipe import BLACK_BOX, Descent
 from ml.black_box.training import train_classifier
 from ml.fit import Checkpoints
@@ -32,3 +35,18 @@ def test_it_learns_stops_early_and_opens_again(samples, tmp_path):
     points = load_classifier(tmp_path, inputs).points(images)
     assert np.array_equal(points, trained.points(images))
     assert np.mean(points.argmax(1) == [sample.label for sample in samples]) > 0.9
+
+
+def test_the_pieces_of_a_batch_add_up_to_its_weighted_cross_entropy(samples, monkeypatch):
+    monkeypatch.setattr(device, "_TRAINING_BYTES", 8e6)
+    recipe = replace(BLACK_BOX, encoder=replace(BLACK_BOX.encoder, size=64))
+    inputs = Inputs(recipe.encoder, COMPUTE)
+    objective = training._Objective(Network(inputs, 2).to(COMPUTE.device).eval())
+
+    (pieces,) = training._Batches(recipe, inputs, samples[:13]).epoch(torch.Generator())
+
+    pixels, labels, _ = map(torch.cat, zip(*pieces, strict=True))
+    weights = torch.tensor([1 / 10, 1 / 3], device=labels.device)
+    plain = torch.nn.functional.cross_entropy(objective.network(pixels), labels, weights)
+    assert len(pieces) > 1
+    torch.testing.assert_close(sum(objective(each)["cross_entropy"] for each in pieces), plain)
