@@ -11,7 +11,7 @@ from PIL import Image, ImageDraw, ImageFilter
 from bench import commands
 from bench.commands import CLASSES, DATA, Installation
 from ml.grid import IN_LESION_SHARE
-from ml.images import read_image, read_mask
+from ml.images import mask_as_png, read_image, read_mask
 
 type Pair = tuple[Image.Image, Image.Image]
 
@@ -42,7 +42,7 @@ def changed_dice(
             given = Image.fromarray(read_mask(source / "masks" / mask_name))
             image, mask = change(read_image(file), given)
             image.save(Path(folder, file.name), quality=95)
-            mask.save(Path(folder, mask_name))
+            Path(folder, mask_name).write_bytes(mask_as_png(np.asarray(mask)))
         protoloupe.run("import", folder, f"--name={name}", f"--labels={source / 'metadata.csv'}")
     return float(protoloupe.run("segment", name, "--check", "--no-learn").report["dice"])
 

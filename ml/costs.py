@@ -7,6 +7,7 @@ from ml.settings import Encoder
 _START_SECONDS = 4
 # Of a pass that also takes the gradients.
 _FORWARD_SHARE = 0.3
+_SECONDS_AN_OUTLINE = 0.05
 _SECONDS_A_FEATURE = 1.1e-9
 # Early stopping ends a black box at about this multiple of its patience.
 _PATIENCES = 2.5
@@ -16,6 +17,10 @@ def encoding_seconds(encoder: Encoder, images: int) -> float:
     """For one pass through the backbone."""
     area = (encoder.pixels / 224) ** 2
     return _FORWARD_SHARE * images * area * encoder.architecture.training_ms / 1000
+
+
+def outlining_seconds(images: int) -> float:
+    return images * _SECONDS_AN_OUTLINE
 
 
 def training_seconds(recipe: AnyRecipe, training: int, held_out: int) -> float:

@@ -6,7 +6,7 @@ from typing import IO
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import ExifTags, Image, UnidentifiedImageError
+from PIL import ExifTags, Image, PngImagePlugin, UnidentifiedImageError
 
 from ml.errors import InputError
 
@@ -15,6 +15,7 @@ MAX_PIXELS = 80_000_000
 _SPECK = 0.002
 # Scaling a mask rounds its sides, which shifts its proportions a little.
 _PROPORTION_TOLERANCE = 0.02
+_OUR_MASK = "White is lesion"
 FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP", "GIF", "AVIF", "JPEG2000", "PPM")
 SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".jfif", ".png", ".bmp", ".tif", ".tiff", ".webp", ".gif", ".avif"}
@@ -66,7 +67,7 @@ def read_image(source: ImageSource) -> Image.Image:
     return image
 
 
-def read_mask(source: ImageSource) -> NDArray[np.bool_]:
+def read_mask(source: ImageSource, *, white_is_lesion: bool = False) -> NDArray[np.bool_]:
     """Decode a mask to (height, width), true in the lesion."""
     image = _decode(source)
     values = np.asarray(image if image.mode in ("I", "I;16", "F") else image.convert("L"))
@@ -74,9 +75,15 @@ def read_mask(source: ImageSource) -> NDArray[np.bool_]:
         values = np.asarray(image.convert("RGBA").getchannel("A"))
     low, high = float(values.min()), float(values.max())
     lesion: NDArray[np.bool_] = values > ((low + high) / 2 if low < high else 0)
-    rim = np.concatenate([lesion[0], lesion[-1], lesion[:, 0], lesion[:, -1]]).mean()
-    # No lesion runs round the frame and leaves the middle free: such a mask is drawn inverted.
-    return ~lesion if rim > max(0.5, lesion.mean() + _SPECK) else lesion
+    is_known = white_is_lesion or _OUR_MASK in image.info
+    return lesion if is_known or not _looks_inverted(lesion) else ~lesion
+
+
+def _looks_inverted(white: NDArray[np.bool_]) -> bool:
+    """No lesion runs round the frame and leaves the middle free."""
+    rows, columns = (slice(side // 4, side - side // 4) for side in white.shape)
+    rim = np.concatenate([white[0], white[-1], white[:, 0], white[:, -1]]).mean()
+    return bool(rim > max(0.5, white.mean() + _SPECK) and rim >= white[rows, columns].mean())
 
 
 def check_mask(mask: NDArray[np.bool_], width: int, height: int) -> None:
@@ -102,6 +109,7 @@ def lesion_shares(mask: NDArray[np.bool_], side: int) -> NDArray[np.float32]:
 
 
 def mask_as_png(mask: NDArray[np.bool_]) -> bytes:
-    buffer = io.BytesIO()
-    Image.fromarray(mask).save(buffer, "PNG")
+    buffer, note = io.BytesIO(), PngImagePlugin.PngInfo()
+    note.add_text(_OUR_MASK, "yes")
+    Image.fromarray(mask).save(buffer, "PNG", pnginfo=note)
     return buffer.getvalue()

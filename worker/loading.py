@@ -8,10 +8,14 @@ from app.runs import weights
 from ml.black_box.classifier import Classifier, load_classifier
 from ml.black_box.recipe import BlackBoxRecipe
 from ml.device import choose_compute
+from ml.errors import InputError
 from ml.inputs import Inputs
 from ml.prototypes.bundle import load_scorer
 from ml.prototypes.scoring import Scorer
+from ml.segmentation.head import ENCODER
+from ml.segmentation.segmenter import Segmenter
 from ml.settings import Encoder
+lazy from ml.backbones import hub_weights
 
 
 def inputs_for(home: Home, encoder: Encoder, *, cached: bool = True) -> Inputs:
@@ -23,3 +27,15 @@ def model_in(home: Home, bundle: Path, *, cached: bool = True) -> Scorer | Class
     recipe = runs.load_inputs(bundle).recipe
     load = load_classifier if isinstance(recipe, BlackBoxRecipe) else load_scorer
     return load(bundle, inputs_for(home, recipe.encoder, cached=cached))
+
+
+def load_segmenter(home: Home, *, cached: bool = True) -> Segmenter:
+    try:
+        hub_weights(ENCODER.architecture)
+    except InputError as error:
+        raise InputError(
+            "Automatic masks need the weights of DINOv2-S, which are not on this machine and "
+            "could not be downloaded. Connect to the network once, copy the Hugging Face cache "
+            "from a machine that has them, or train without the mask loss."
+        ) from error
+    return Segmenter(inputs_for(home, ENCODER, cached=cached))

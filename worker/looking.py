@@ -12,9 +12,8 @@ from ml.black_box.classifier import Classifier
 from ml.errors import InputError
 from ml.progress import Stage
 from ml.samples import File
-from ml.segmentation.head import ENCODER
 from ml.segmentation.segmenter import Segmenter
-from worker.loading import inputs_for, model_in
+from worker.loading import inputs_for, load_segmenter, model_in
 
 _recent_models = functools.lru_cache(maxsize=6)(model_in)
 
@@ -43,12 +42,10 @@ def look(attempt: Attempt) -> None:
 @functools.cache
 def _segmenter(home: Home) -> Segmenter | None:
     """None where its backbone cannot be had: a model from a weights file explains without it."""
-    inputs = inputs_for(home, ENCODER, cached=False)
     try:
-        _ = inputs.backbone
+        return load_segmenter(home, cached=False)
     except InputError:
         return None
-    return Segmenter(inputs)
 
 
 def describe(attempt: Attempt) -> None:

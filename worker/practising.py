@@ -12,7 +12,7 @@ from app.datasets.importing.plan import (
     digest_of,
     in_parallel,
 )
-from app.datasets.models import Image, Split
+from app.datasets.models import Image, MaskOrigin, Split
 from app.home import Home
 from app.jobs.attempts import Attempt
 from app.practice import service
@@ -76,5 +76,5 @@ def _planned_mask(home: Home, image: Image) -> PlannedMask | None:
         path=image.mask_name or "",
         digest=image.mask_digest,
         doubts=doubts,
-        origin=image.mask_origin,
+        origin=MaskOrigin.GIVEN if image.mended_mask else image.mask_origin,
     )

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from sqlalchemy import select
 
 from app.datasets import service as datasets
-from app.datasets.models import Dataset, Image, Split
+from app.datasets.models import Dataset, Image, MaskOrigin, Split
 from app.home import Home
 from app.jobs.attempts import Attempt
 from app.masks import checking, segmenting
@@ -17,10 +17,9 @@ from ml.images import mask_as_png, read_mask
 from ml.progress import Stage
 from ml.samples import File, Sample
 from ml.segmentation.doubts import doubts_about
-from ml.segmentation.head import ENCODER
 from ml.segmentation.outlines import Outline
 from ml.segmentation.segmenter import MOST_LEARNT, Segmenter
-from worker.loading import inputs_for
+from worker.loading import load_segmenter
 
 # Stored together, so that a job that is cut off keeps what it has made.
 _AT_ONCE = 64
@@ -42,7 +41,7 @@ def make_masks(attempt: Attempt, dataset: Dataset, wanted: Wanted) -> Outcome:
     waiting = [image for image in chosen if segmenting.awaits_mask(image, redo=wanted.redo)]
     if not waiting:
         return outcome
-    segmenter = Segmenter(inputs_for(home, ENCODER))
+    segmenter = load_segmenter(home)
     outcome.learnt_from = _learn(attempt, segmenter, everything) if wanted.learn else 0
     for chunk in itertools.batched(_outlines(attempt, segmenter, waiting), _AT_ONCE, strict=False):
         made = {}
@@ -51,7 +50,7 @@ def make_masks(attempt: Attempt, dataset: Dataset, wanted: Wanted) -> Outcome:
             made[image.id] = home.store(mask_as_png(mask)), doubts_about(mask, outline.uncertainty)
         with attempt.write() as (session, _):
             for image in session.scalars(select(Image).where(Image.id.in_(made))):
-                # A person may have drawn or accepted one meanwhile.
+                # A person may have drawn or checked one meanwhile.
                 if segmenting.awaits_mask(image, redo=wanted.redo):
                     segmenting.give_automatic(image, *made[image.id])
                     outcome.masks += 1
@@ -62,11 +61,13 @@ def make_masks(attempt: Attempt, dataset: Dataset, wanted: Wanted) -> Outcome:
 def _check(attempt: Attempt, dataset: Dataset, wanted: Wanted) -> Outcome:
     home = attempt.home
     everything, chosen = _images(home, dataset, wanted)
-    segmenter = Segmenter(inputs_for(home, ENCODER))
+    segmenter = load_segmenter(home)
     unseen = [
         image
         for image in filter(segmenting.has_drawn_mask, chosen)
-        if not segmenter.has_seen(_sample(home, image))
+        # A mended automatic mask is mostly the head's own.
+        if image.mask_origin != MaskOrigin.AUTOMATIC
+        and not segmenter.has_seen(_sample(home, image))
     ]
     learnt_from = _learn(attempt, segmenter, everything) if wanted.learn else 0
     if learnt_from:

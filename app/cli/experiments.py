@@ -36,8 +36,12 @@ def sweep(
     weights = {
         name: models.stored_weights(home, Path(file).expanduser()) for name, file in files.items()
     }
+    wanted = GRIDS.get(preset or "", {}) | given | {"weights": weights}
+    wanted["best"] = wanted.get("best") or None
+    if "top_ks" in given:
+        wanted["scale_k"] = False
     try:
-        plan = Plan.model_validate(GRIDS.get(preset or "", {}) | given | {"weights": weights})
+        plan = Plan.model_validate(wanted)
     except ValidationError as error:
         raise InputError(validation_errors(error.errors())) from error
     with home.write() as session:
@@ -70,6 +74,8 @@ def resume(sweep_id: int, *, as_json: bool) -> None:
         raise
     with home.read() as session:
         result = sweeps.info(session, fetch(session, Sweep, sweep_id))
+    if result.obstacle:
+        raise InputError(f"{result.obstacle} Then: protoloupe sweep --resume {sweep_id}")
     failures = dict.fromkeys(each.error for each in result.members if each.error)
     if result.state == "done" and not result.done:
         raise InputError(" ".join([f"Every run of sweep {sweep_id} failed.", *failures]))

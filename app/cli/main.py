@@ -85,7 +85,7 @@ def segment(
     ] = False,
     learn: Annotated[bool, Option(help="First learn from the training images' masks.")] = True,
     redo: Annotated[
-        bool, Option("--redo", help="Replace the automatic masks that nobody accepted, too.")
+        bool, Option("--redo", help="Replace the automatic masks that nobody has checked, too.")
     ] = False,
     as_json: AsJson = False,
 ) -> None:
@@ -188,7 +188,7 @@ def sweep(
     top_ks: Annotated[str | None, Option(help="Values of k, such as 1,7,25.")] = None,
     seeds: Annotated[str | None, Option(help="Such as 0,1,2.")] = None,
     best: Annotated[
-        int | None, Option(help="Train lp+lr only with so many best D and k of lp.")
+        int | None, Option(help="Train lp+lr only with so many best D and k of lp. 0 is all.")
     ] = None,
     valid_set: Annotated[
         int | None, Option(help="For lp+lr. By default, the masks choose one.")

@@ -34,6 +34,7 @@ def advance_all(home: Home) -> None:
 
 def advance(home: Home, session: Session, sweep: Sweep) -> Job | None:
     """The job that the sweep waits for, queued if need be. None when it is paused or done."""
+    sweep.paused |= bool(sweep.obstacle)
     if sweep.paused or sweep.finished:
         return None
     if sweep.job and sweep.job.unfinished:
@@ -80,10 +81,13 @@ def _next_run(home: Home, session: Session, sweep: Sweep, plan: Plan) -> Job | N
 def _build_on_plain_runs(home: Home, session: Session, sweep: Sweep, member: Member) -> None:
     plain = choosing.ranked(session, [m for m in sweep.members if m.objective == Objective.PLAIN])
     if member.rank is not None:
-        shapes = plain.get((member.backbone, Objective.PLAIN), [])
-        if member.rank >= len(shapes):
+        arm = member.backbone, member.objective, member.seed
+        siblings = (m for m in sweep.members if m.run and (m.backbone, m.objective, m.seed) == arm)
+        taken = {(each.depth, each.top_k) for each in siblings}
+        shapes = ((m.depth, m.top_k) for m, *_ in plain.get((member.backbone, Objective.PLAIN), []))
+        if not (free := [shape for shape in shapes if shape not in taken]):
             raise InputError("Too few L_P runs finished for this one to take its D and k from.")
-        member.depth, member.top_k = shapes[member.rank][0].depth, shapes[member.rank][0].top_k
+        member.depth, member.top_k = free[0]
     if sweep.valid_set_id is None:
         places = itertools.zip_longest(*plain.values(), fillvalue=[])
         best_first = [m.run for place in places for seeds in place for m in seeds if m.run]
@@ -93,7 +97,8 @@ def _build_on_plain_runs(home: Home, session: Session, sweep: Sweep, member: Mem
 def _next_evaluation(home: Home, session: Session, sweep: Sweep, plan: Plan) -> Job | None:
     for run, other in itertools.product(choosing.chosen(session, sweep.members), plan.others):
         dataset = datasets.find(session, other)
-        if all(each.dataset_id != dataset.id for each in evaluations.of_run(session, run)):
+        done = (each for each in evaluations.of_run(session, run) if each.metrics)
+        if (dataset.id, "all") not in {(each.dataset_id, each.split) for each in done}:
             try:
                 return evaluations.request(home, session, run, dataset, None).job
             except InputError:

@@ -1,7 +1,7 @@
 """Runs side by side, as the paper's Table 1. Runs that differ only in their seed share a row."""
 
 import json
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from sqlalchemy.orm import Session
 
 from app.datasets.models import Dataset, Split
-from app.experiments.figures import Figure, figures_of
+from app.experiments.figures import Figure, Seeds, figures_of
 from app.experiments.plans import OBJECTIVE_TITLES, Objective
 from app.home import Home
 from app.runs import evaluations
@@ -80,9 +80,13 @@ def held_out(session: Session, run: Run) -> dict[Column, Evaluation]:
 
 def compare(home: Home, session: Session, chosen: Sequence[Run]) -> Comparison:
     settings = {run.id: _settings(run) for run in chosen}
-    groups: defaultdict[str, list[Run]] = defaultdict(list)
+    groups: defaultdict[tuple[str, int], list[Run]] = defaultdict(list)
+    repeats: Counter[tuple[str, int]] = Counter()
     for run in chosen:
-        groups[json.dumps(settings[run.id])].append(run)
+        # A seed that comes again is no second sample, and starts a row of its own.
+        key = json.dumps(settings[run.id]), run.choices["seed"]
+        groups[key[0], repeats[key]].append(run)
+        repeats[key] += 1
     differing = _differing([settings[first.id] for first, *_ in groups.values()])
     found = {run.id: held_out(session, run) for run in chosen}
     columns = list(dict.fromkeys(column for each in found.values() for column in each))
@@ -95,13 +99,13 @@ def compare(home: Home, session: Session, chosen: Sequence[Run]) -> Comparison:
     def cell(group: list[Run], column: Column) -> Cell | None:
         if not (seeds := scored(group, column)):
             return None
-        classes = group[0].summary["classes"]
-        is_paired = group is not baseline and classes == baseline[0].summary["classes"]
+        classes, theirs = (each[0].summary["classes"] for each in (group, baseline))
+        is_paired = group is not baseline and set(classes) == set(theirs)
         these, those = (
             [evaluations.arrays_of(home, evaluation) for evaluation in each]
             for each in (seeds, scored(baseline, column) if is_paired else [])
         )
-        figures = figures_of(classes, these, those)
+        figures = figures_of(Seeds(classes, these), Seeds(theirs, those) if those else None)
         return Cell(images=len(these[0].labels), left_out=seeds[0].left_out, figures=figures)
 
     rows, recipes = [], {each["recipe"] for each in settings.values()}
@@ -156,9 +160,8 @@ def _settings(run: Run) -> dict[str, Any]:
         "valid set": run.valid_set_id,
         "what-if": run.what_if and run.id,
     }
-    if not run.is_black_box:
-        general |= {"automatic masks": run.summary["automatic_masks"]}
-        general |= {"training images with no mask": run.summary["without_mask"]}
+    if (summary := runs.info(run).summary).mask_loss:
+        general["masks"] = f"{summary.automatic_masks:,} automatic, version {summary.masks_version}"
     values = {
         each.key: each.value for each in settings_of(recipe) if each.key != "encoder.backbone"
     }

@@ -1,5 +1,6 @@
 """How long a sweep's runs will take, by a rough model that this installation's runs correct."""
 
+import itertools
 import statistics
 from collections import Counter
 from collections.abc import Iterable
@@ -21,19 +22,31 @@ from ml.presets import AnyRecipe
 _RUNS_HEEDED = 30
 
 
-def seconds(
-    session: Session, plan: Plan, members: Iterable[Member], summary: Summary, *, cold: bool
-) -> float:
-    """With `cold`, no image has been through a frozen backbone yet."""
-    paces, total, frozen = _paces(session), 0.0, set()
-    for (backbone, objective), runs in Counter((m.backbone, m.objective) for m in members).items():
-        typical = Member(backbone=backbone, objective=objective, seed=0)
-        recipe = recipe_for(plan.choices(typical), remembering=objective == Objective.REMEMBERING)
-        total += runs * _modelled(recipe, summary) * paces.get(recipe.encoder.frozen, 1)
-        if recipe.encoder.frozen and cold:
-            frozen.add(recipe.encoder)
-    images = sum(summary.images.values())
-    return total + sum(costs.encoding_seconds(encoder, images) for encoder in frozen)
+def seconds(session: Session, plan: Plan, members: Iterable[Member], summary: Summary) -> float:
+    paces, arms = _paces(session), Counter((each.backbone, each.objective) for each in members)
+    recipes = ((_typical(plan, *arm), runs) for arm, runs in arms.items())
+    return sum(
+        runs * _modelled(recipe, summary) * paces.get(recipe.encoder.frozen, 1)
+        for recipe, runs in recipes
+    )
+
+
+def looking_seconds(plan: Plan, summary: Summary, other_images: int) -> float:
+    """For masks, frozen features and other data sets, if nothing is cached."""
+    arms = itertools.product(plan.backbones, plan.objectives)
+    encoders = Counter(_typical(plan, *arm).encoder for arm in arms)
+    images = {
+        encoder: other_images * (1 if encoder.frozen else runs * len(plan.seeds))
+        + encoder.frozen * sum(summary.images.values())
+        for encoder, runs in encoders.items()
+    }
+    outlining = costs.outlining_seconds(summary.masks_to_make)
+    return outlining + sum(itertools.starmap(costs.encoding_seconds, images.items()))
+
+
+def _typical(plan: Plan, backbone: str, objective: str) -> AnyRecipe:
+    choices = plan.choices(Member(backbone=backbone, objective=objective, seed=0))
+    return recipe_for(choices, remembering=objective == Objective.REMEMBERING)
 
 
 def _modelled(recipe: AnyRecipe, summary: Summary) -> float:

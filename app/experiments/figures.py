@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from pydantic import BaseModel
@@ -11,7 +12,7 @@ from ml import metrics, uncertainty
 from ml.metrics import Floats, Integers
 from ml.uncertainty import Estimate
 
-BALANCED_ACCURACY, AUC, OUTSIDE = "balanced_accuracy", "auc", "evidence_outside"
+BALANCED_ACCURACY, AUC = "balanced_accuracy", "auc"
 
 _resampled_before: dict[object, dict[str, Floats]] = {}
 _KEPT = 2000
@@ -31,13 +32,15 @@ def recall_key(class_name: str) -> str:
     return f"recall_{class_name}"
 
 
-def figures_of(
-    classes: Sequence[str], seeds: Sequence[Arrays], baseline: Sequence[Arrays]
-) -> dict[str, Figure]:
-    """`baseline` may be empty."""
-    own, differences = _over_seeds(classes, seeds, _shared(seeds)), {}
-    if baseline and len(shared := _shared([*seeds, *baseline])):
-        these, those = (_over_seeds(classes, each, shared, seeds[0]) for each in (seeds, baseline))
+class Seeds(NamedTuple):
+    classes: Sequence[str]
+    arrays: Sequence[Arrays]
+
+
+def figures_of(seeds: Seeds, baseline: Seeds | None) -> dict[str, Figure]:
+    own, differences = _over_seeds(*seeds, _shared(seeds.arrays)), {}
+    if baseline and len(shared := _shared([*seeds.arrays, *baseline.arrays])):
+        these, those = (_over_seeds(*each, shared, seeds.arrays[0]) for each in (seeds, baseline))
         differences = {name: these[name].mean(0) - those[name].mean(0) for name in these}
     return {
         name: Figure(

@@ -5,8 +5,9 @@ from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from app.database import Dated, Table
 from app.datasets.models import Dataset
-from app.jobs.models import Job
+from app.jobs.models import Job, State
 from app.runs.models import Run
+from app.runs.service import TRAIN_JOB
 
 
 class Sweep(Dated, Table):
@@ -27,6 +28,14 @@ class Sweep(Dated, Table):
     job: Mapped[Job | None] = relationship(lazy="joined")
     members: Mapped[list[Member]] = relationship(order_by="Member.id")
 
+    @property
+    def obstacle(self) -> str | None:
+        """Why its masks or an evaluation came to nothing. It goes past only a failed run."""
+        job = self.job
+        if not job or job.unfinished or job.state == State.DONE or job.kind == TRAIN_JOB:
+            return None
+        return job.error or f"Its {job.kind} job was cancelled."
+
 
 class Member(Table):
     """One point of a sweep's grid. It becomes a run when its turn comes."""
@@ -40,7 +49,7 @@ class Member(Table):
     top_k: Mapped[int | None]
     """None leaves either to the recipe."""
     rank: Mapped[int | None]
-    """In a second stage: it takes D and k from the L_P runs at this place, from 0."""
+    """Set in a second stage, whose members take the D and k of the best L_P runs in turn."""
     seed: Mapped[int] = mapped_column(BigInteger)
     run_id: Mapped[int | None] = mapped_column(ForeignKey("runs.id"))
     error: Mapped[str | None]

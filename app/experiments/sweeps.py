@@ -57,6 +57,8 @@ class SweepEntry(BaseModel):
 
 class SweepInfo(SweepEntry):
     job: int | None
+    obstacle: str | None
+    """Why it paused itself."""
     valid_set: int | None
     runs: int
     done: int
@@ -86,7 +88,8 @@ def check(home: Home, session: Session, user: User, plan: Plan) -> tuple[Plan, F
         if other.id == dataset.id or other.classes.keys().isdisjoint(summary.classes):
             raise InputError(f"{other.name} has no other images of {' or '.join(summary.classes)}.")
     settled = {"dataset": dataset.id, "classes": summary.classes, "others": [e.id for e in others]}
-    seconds = estimates.seconds(session, plan, members, summary, cold=True)
+    seconds = estimates.seconds(session, plan, members, summary)
+    seconds += estimates.looking_seconds(plan, summary, sum(each.images for each in others))
     sentence = f"{count(len(members), 'run')}, in roughly {duration(seconds)}."
     forecast = Forecast(
         runs=len(members), seconds=seconds, sentence=sentence, notes=summary.notes()
@@ -113,6 +116,8 @@ def set_paused(sweep: Sweep, *, paused: bool) -> None:
     sweep.paused = paused and not sweep.finished
     if sweep.job and sweep.job.unfinished:
         sweep.job.held = paused
+    elif sweep.obstacle and not paused:
+        sweep.job = None
 
 
 def retry_failed(sweep: Sweep) -> None:
@@ -142,7 +147,7 @@ def info(session: Session, sweep: Sweep) -> SweepInfo:
     left = 0.0
     if runs and (waiting := [each for each in members if _state(each) in UNFINISHED]):
         summary = Summary(**runs[-1].summary)
-        left = estimates.seconds(session, basics.plan, waiting, summary, cold=False)
+        left = estimates.seconds(session, basics.plan, waiting, summary)
 
     def described(member: Member) -> MemberInfo:
         figures = validation.get(member.run_id or 0)
@@ -162,6 +167,7 @@ def info(session: Session, sweep: Sweep) -> SweepInfo:
     return SweepInfo(
         **vars(basics),
         job=sweep.job_id,
+        obstacle=sweep.obstacle,
         valid_set=sweep.valid_set_id,
         runs=len(members),
         done=states[State.DONE],

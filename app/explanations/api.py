@@ -3,7 +3,6 @@ from typing import Annotated
 from fastapi import APIRouter, Query, UploadFile
 
 from app.database import fetch
-from app.datasets import pictures
 from app.datasets.importing.sources import MAX_FILE_BYTES
 from app.datasets.models import Image
 from app.datasets.pictures import Picture
@@ -79,5 +78,5 @@ def explained_picture(
     _: Reviewer,
 ) -> JpegResponse:
     run, image = runs.finished(session, run_id), fetch(session, Image, image_id)
-    whole = pictures.of_image(home, image)
+    whole = runs.picture_of(home, run, image)
     return picture_response(home, service.picture(home, broker, run, whole, image.digest, view))

@@ -82,7 +82,7 @@ def mend_mask(
     reader: Reader,
     _: Reviewer,
 ) -> MaskInfo:
-    """Use this mask from now on. The original is kept."""
+    """Use this mask, white in the lesion, from now on. The original is kept."""
     image = datasets.image_in(reader, dataset_id, image_id)
     digest = checking.store_mended(home, image, file.file.read())
     with home.write() as session:

@@ -121,7 +121,7 @@ def judge(image: Image, verdict: MaskVerdict | None) -> None:
 
 def store_mended(home: Home, image: Image, content: bytes) -> str:
     try:
-        mask = read_mask(io.BytesIO(content))
+        mask = read_mask(io.BytesIO(content), white_is_lesion=True)
         check_mask(mask, image.width, image.height)
     except InputError as error:
         raise InputError(f"This mask cannot be used for {image.name}: {error}.") from error

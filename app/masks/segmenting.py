@@ -19,7 +19,9 @@ SEGMENT_JOB = "segment"
 class Wanted(BaseModel, extra="forbid"):
     check: bool = Field(False, description="Change nothing, and score against given masks.")
     learn: bool = Field(True, description="First learn from the training images' own masks.")
-    redo: bool = Field(False, description="Replace the automatic masks that nobody accepted, too.")
+    redo: bool = Field(
+        False, description="Replace the automatic masks that nobody has checked, too."
+    )
     classes: list[str] | None = Field(None, description="Only images of these.")
 
 
@@ -65,7 +67,7 @@ def info(segmentation: Segmentation) -> SegmentationInfo:
 def awaits_mask(image: Image, *, redo: bool = False) -> bool:
     is_replaceable = (
         image.mask_origin == MaskOrigin.AUTOMATIC
-        and image.mask_verdict != MaskVerdict.ACCEPTED
+        and image.mask_verdict is None
         and not image.mended_mask
     )
     return not (image.original_mask or image.mended_mask) or (redo and is_replaceable)
@@ -84,7 +86,7 @@ def teachers(images: Sequence[Image]) -> list[Image]:
 
 
 def give_automatic(image: Image, digest: str, doubts: Doubts) -> None:
-    image.mask_origin, image.original_mask, image.mask_verdict = MaskOrigin.AUTOMATIC, digest, None
+    image.mask_origin, image.original_mask = MaskOrigin.AUTOMATIC, digest
     image.mask_flaws, image.mask_doubt = list(doubts.flaws), doubts.rank
     settle(image)
 

@@ -77,6 +77,7 @@ def request(
     same = select(Evaluation).filter_by(run_id=run.id, dataset_id=dataset.id, split=part)
     usable = same.join(Evaluation.job).where(Job.state.in_([*UNFINISHED, State.DONE]))
     if existing := session.scalar(usable):
+        existing.job.held = False  # Someone wants it now, even if its sweep is paused.
         return existing
     _, left_out = choose_images(home, session, run, dataset, part)
     evaluation = new(run, dataset, part, jobs.add(session, EVALUATE_JOB, {}), left_out)

@@ -66,6 +66,8 @@ class Summary(BaseModel):
     without_mask: int
     """Training images that can add no mask loss."""
     automatic_masks: int
+    masks_version: str = ""
+    """Equal for runs with the same masks."""
     masks_to_make: int
     """By the run's first step."""
     leaked: int
@@ -213,6 +215,7 @@ def _mask_counts(images: list[FrozenImage], *, mask_loss: bool) -> dict[str, Any
     return {
         "without_mask": sum(image.mask_digest is None for image in training),
         "automatic_masks": sum(image.mask_is_automatic for image in images),
+        "masks_version": _hashed([image.mask_digest for image in images])[:8],
         "masks_to_make": len(to_make),
     }
 
@@ -220,8 +223,11 @@ def _mask_counts(images: list[FrozenImage], *, mask_loss: bool) -> dict[str, Any
 def _survey_folder(recipe: AnyRecipe, images: list[FrozenImage]) -> str:
     training = (image for image in images if image.split is Split.TRAIN)
     contents = [(image.id, image.digest, image.mask_digest) for image in training]
-    key = repr((recipe.encoder.held_still, contents))
-    return f"surveys/{hashlib.sha256(key.encode()).hexdigest()}"
+    return f"surveys/{_hashed((recipe.encoder.held_still, contents))}"
+
+
+def _hashed(key: object) -> str:
+    return hashlib.sha256(repr(key).encode()).hexdigest()
 
 
 def _classes(dataset: Dataset, images: Sequence[Image], wanted: list[str] | None) -> list[str]:

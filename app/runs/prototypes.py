@@ -4,7 +4,6 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from app.database import NotFoundError
-from app.datasets import pictures
 from app.datasets.models import Image
 from app.datasets.pictures import Picture
 from app.feedback.patches import patch_at
@@ -93,7 +92,7 @@ def picture(
     if not 0 <= rank < len(prototype.matches):
         raise NotFoundError(f"Prototype {prototype_id} has no patch of rank {rank}.")
     match = prototype.matches[rank]
-    whole = pictures.of_image(home, session.get_one(Image, match.image_id))
+    whole = service.picture_of(home, run, session.get_one(Image, match.image_id))
     if crop:
         return whole.cropped(card.grid, match.cell)
     if heat:

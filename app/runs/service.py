@@ -1,7 +1,7 @@
 import functools
 import uuid
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -12,8 +12,10 @@ from sqlalchemy.orm import Session
 
 from app.accounts.models import User
 from app.database import fetch
+from app.datasets import pictures
 from app.datasets import service as datasets
-from app.datasets.models import Dataset
+from app.datasets.models import Dataset, Image
+from app.datasets.pictures import Picture
 from app.feedback import valid_sets
 from app.feedback.decisions import Author
 from app.feedback.models import ValidSet
@@ -175,3 +177,13 @@ def card_of(home: Home, run: Run) -> ModelCard:
     if run.is_black_box:
         raise InputError(f"Run {run.id} is a black box, which has no prototypes.")
     return _load_card(bundle_of(home, run))
+
+
+def picture_of(home: Home, run: Run, image: Image) -> Picture:
+    """Outlined with the mask that the run had, which its figures go by."""
+    picture = pictures.of_image(home, image)
+    for frozen in inputs_of(home, run).images:
+        if frozen.id == image.id:
+            digest = frozen.mask_digest
+            return replace(picture, mask=home.stored_file(digest) if digest else None)
+    return picture

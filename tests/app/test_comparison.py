@@ -2,6 +2,7 @@ import csv
 import io
 import statistics
 import uuid
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -9,7 +10,7 @@ from PIL import Image as Picture
 from sqlalchemy import update
 
 from app.datasets.models import Dataset, Image
-from app.experiments.figures import figures_of
+from app.experiments.figures import Seeds, figures_of
 from app.runs import evaluations
 from app.runs import service as runs
 from app.runs.evaluations import Arrays
@@ -38,7 +39,7 @@ def test_figures_agree_with_a_plain_bootstrap_over_lesions():
     ours = np.array([[plain_accuracy(each, counts) for counts in draws] for each in seeds])
     gains = ours.mean(0) - [plain_accuracy(baseline, counts) for counts in draws]
 
-    figure = figures_of(["a", "b"], seeds, [baseline])["balanced_accuracy"]
+    figure = figures_of(Seeds("ab", seeds), Seeds("ab", [baseline]))["balanced_accuracy"]
 
     assert (draws[:, ::2] == draws[:, 1::2]).all()
     assert figure.mean == pytest.approx(statistics.mean(ours[:, 0]))
@@ -48,8 +49,10 @@ def test_figures_agree_with_a_plain_bootstrap_over_lesions():
     assert list(vars(figure.difference).values()) == pytest.approx(expected)
 
 
-def test_a_difference_is_paired_on_the_images_that_both_have():
-    figures = figures_of(["a", "b"], [predictions(1, 1)], [predictions(1, 1, slice(14, None))])
+def test_a_difference_is_paired_by_class_name_on_the_images_that_both_have():
+    fewer = predictions(1, 1, slice(14, None))
+    turned = replace(fewer, labels=1 - fewer.labels, points=fewer.points[:, ::-1])
+    figures = figures_of(Seeds("ab", [predictions(1, 1)]), Seeds("ba", [turned]))
     assert {value for each in figures.values() for value in vars(each.difference).values()} == {0}
     assert figures["recall_a"].high > figures["recall_a"].low
 

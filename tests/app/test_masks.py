@@ -9,7 +9,6 @@ from app.datasets import service as datasets
 from app.datasets.models import Image
 from app.masks import segmenting
 from app.runs import service as runs
-from ml.images import read_mask
 from tests import drawn
 
 MASK = "/api/v1/datasets/1/images/1/mask"
@@ -26,7 +25,7 @@ def mend(client, mask, address=MASK):
 
 
 def current(client):
-    return read_mask(io.BytesIO(client.get(MASK).content))
+    return np.asarray(Picture.open(io.BytesIO(client.get(MASK).content)))
 
 
 def frozen_masks(site, run_id):
@@ -95,3 +94,22 @@ def test_only_drawn_masks_of_training_images_teach_the_head(site):
         teachers = segmenting.teachers(datasets.images_of(session, datasets.find(session, 1)))
     names = {each.name for each in teachers if each.name.startswith("mel")}
     assert names == {f"mel_{number}.png" for number in range(3, 12)}
+
+
+def test_a_mended_mask_that_fills_the_picture_is_kept_as_drawn(client):
+    mask = Picture.new("L", drawn.SIZE, 255)
+    mask.paste(0, (50, 40, 70, 50))
+    mend(client, mask)
+    assert np.array_equal(current(client), np.asarray(mask) > 0)
+
+
+def test_a_run_is_pictured_with_the_masks_that_it_had(client):
+    prototype, picture = (
+        client.get("/api/v1/runs/1/prototypes").json()[0],
+        "/api/v1/runs/1/prototypes/1/picture",
+    )
+    before = client.get(picture).content
+    mend(
+        client, square(), f"/api/v1/datasets/1/images/{prototype['image_id']}/mask"
+    ).raise_for_status()
+    assert client.get(picture).content == before

@@ -3,7 +3,9 @@
 from collections import Counter
 
 import pytest
+from sqlalchemy import update
 
+from app.datasets.models import Image
 from app.experiments.advancing import advance_all
 from app.experiments.plans import GRIDS, Plan
 from app.jobs import service as jobs
@@ -101,3 +103,14 @@ def test_a_single_job_goes_first_and_a_paused_sweep_not_at_all(site, client):
     assert next_job() is None
     client.post("/api/v1/sweeps/1/resume")
     assert next_job() == member
+
+
+def test_masks_that_fail_pause_the_sweep_and_are_tried_again(site, client):
+    with site.home.write() as session:
+        session.execute(update(Image).values(original_mask=None, mask_digest=None))
+    first = client.post("/api/v1/sweeps", json=PLAN).json()["job"]
+    finish_next(site, None)
+    stopped = client.get("/api/v1/sweeps/1").json()
+    assert (stopped["state"], stopped["obstacle"], stopped["failed"]) == ("paused", "It broke.", 0)
+    assert client.post("/api/v1/sweeps/1/resume").json()["job"] == first + 1
+    assert claim_next(site.home, Queue.TRAIN).kind == "segment"

@@ -12,6 +12,7 @@ from ml.cache import Cache
 from ml.errors import InputError
 from ml.grid import Grid, holds, same_patch
 from ml.images import lesion_shares, read_image, read_mask
+from tests import drawn
 from tests.drawn import encoded, lesion
 
 IMAGE, MASK = lesion()
@@ -128,3 +129,9 @@ def test_the_cache_drops_what_was_used_longest_ago(tmp_path):
     cache.get("a")
     cache.prune(15)
     assert [key in cache for key in "abc"] == [True, False, False]
+
+
+def test_a_lesion_that_fills_the_picture_but_for_a_bay_is_not_taken_as_inverted():
+    mask = np.ones((90, 120), bool)
+    mask[30:60, :30] = False
+    assert np.array_equal(read_mask(io.BytesIO(drawn.encoded(Image.fromarray(mask)))), mask)
