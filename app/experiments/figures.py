@@ -79,7 +79,7 @@ def _resampled(
     rows, counts = np.isin(arrays.image_ids, images), uncertainty.resamples(lesions)
     labels, points = arrays.labels[rows], arrays.points[rows]
     recalls = zip(map(recall_key, classes), metrics.recalls(labels, points, counts).T, strict=True)
-    values = metrics.figures(labels, points, arrays.outside[rows], counts) | dict(recalls)
+    values = metrics.figures(labels, points, arrays.evidence_outside[rows], counts) | dict(recalls)
     if len(_resampled_before) > _KEPT:
         _resampled_before.clear()
     _resampled_before[key] = values

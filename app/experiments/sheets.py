@@ -63,7 +63,12 @@ def predictions_csv(home: Home, session: Session, runs: Sequence[Run]) -> bytes:
         for run, evaluation in scored:
             arrays, own = evaluations.arrays_of(home, evaluation), run.summary["classes"]
             where = run.id, evaluation.dataset.name, evaluation.split
-            columns = arrays.image_ids, arrays.labels, softmax(arrays.points), arrays.outside
+            columns = (
+                arrays.image_ids,
+                arrays.labels,
+                softmax(arrays.points),
+                arrays.evidence_outside,
+            )
             for image, label, row, outside in zip(*(c.tolist() for c in columns), strict=True):
                 chances = dict(zip(own, row, strict=True))
                 names = *images[image], own[label], own[row.index(max(row))]

@@ -87,7 +87,7 @@ def of_evaluated(home: Home, evaluation: Evaluation, image: Image) -> Explanatio
         if run.is_black_box:
             return describe(home, run, image.name, Findings(points=arrays.points[row]))
         found = Findings(similarity=arrays.scores.similarity[row], peak=arrays.scores.peak[row])
-        outside = float(arrays.outside[row])
+        outside = float(arrays.evidence_outside[row])
         return describe(home, run, image.name, found, None if np.isnan(outside) else outside)
     raise NotFoundError(f"Image {image.id} is not part of evaluation {evaluation.id}.")
 

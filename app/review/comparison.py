@@ -62,7 +62,11 @@ class _Calls:
     def __init__(self, home: Home, session: Session, run: Run) -> None:
         _, arrays = evaluations.validation_arrays(home, session, run)
         self.card, self.probabilities = runs.card_of(home, run), softmax(arrays.points)
-        self.labels, self.points, self.outside = arrays.labels, arrays.points, arrays.outside
+        self.labels, self.points, self.outside = (
+            arrays.labels,
+            arrays.points,
+            arrays.evidence_outside,
+        )
 
     def figures(self, counts: Floats) -> dict[str, Floats]:
         return metrics.figures(self.labels, self.points, self.outside, counts)

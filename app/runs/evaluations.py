@@ -60,8 +60,8 @@ class Arrays:
     labels: Integers
     lesions: Integers
     points: Floats
-    outside: Floats
-    """The share of the evidence. NaN with no mask, or no prototypes."""
+    evidence_outside: Floats
+    """NaN with no mask, or no prototypes."""
 
     @functools.cached_property
     def scores(self) -> Scores:

@@ -13,7 +13,7 @@ _SIDE = 64
 _WHOLE_SHARE = 0.95
 # Against the edge of a disc of the same area. Two equal discs have 1.41.
 _RAGGED = 1.4
-_UNCERTAIN = 0.1
+_UNCERTAIN = 0.07
 _EMPTY_RANK = 10
 
 
