@@ -58,7 +58,8 @@ class Installation:
     def copy(self) -> Iterator[Installation]:
         """With the same images and cache, so that no trial inherits another's decisions."""
         with installation(None) as other:
-            shutil.copy(self.home / "protoloupe.sqlite3", other.home)
+            for file in self.home.glob("protoloupe.sqlite3*"):
+                shutil.copy(file, other.home)
             for shared in ("files", "cache", "surveys"):
                 (self.home / shared).mkdir(exist_ok=True)
                 (other.home / shared).symlink_to((self.home / shared).resolve())
