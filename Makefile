@@ -8,8 +8,9 @@ INSTALL := $(BIN)/uv pip install --python $(BIN)/python --compile-bytecode --con
 run: .venv/installed
 	$(BIN)/protoloupe serve $(ARGS)
 
+# Two single-threaded processes, since much of the time goes on imports that use one core.
 test: lint
-	$(BIN)/pytest $(ARGS)
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist worksteal $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check

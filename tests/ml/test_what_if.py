@@ -19,7 +19,7 @@ def test_a_saved_what_if_gives_what_its_preview_promised(recipe, samples, train,
     preview, edited = trial.on_validation(edits), trial.model(edits)
     child = save_bundle(edited, score(edited.scorer, learning), tmp_path / "child")
 
-    found = score(load_scorer(tmp_path / "child", Inputs(SMALL_QUICK.encoder, COMPUTE)), val)
+    found = score(load_scorer(tmp_path / "child", Inputs(recipe.encoder, COMPUTE)), val)
     assert [each.class_name for each in child.prototypes] == ["mel", "nv", "nv", "bcc", "bcc"]
     assert (child.prototypes[2].source.image_id, child.prototypes[2].source.cell) == edits[4]
     assert found.similarity == pytest.approx(preview["similarity"], abs=5e-3)
