@@ -3,7 +3,6 @@ from torch import Tensor, nn
 
 from ml.prototypes import equations
 from ml.prototypes.batches import Batch
-from ml.prototypes.examples import Examples
 from ml.prototypes.last_layer import starting_weights
 from ml.prototypes.network import PrototypeNetwork
 from ml.prototypes.recipes import Recipe
@@ -35,9 +34,7 @@ class Objective(nn.Module):
     def forward(self, batch: Batch) -> dict[str, Tensor]:
         """The batch's loss terms, weighted."""
         network, weights = self.network, self.recipe.losses
-        cells = network.embed(network.backbone(batch.inputs))
-        kept = self._embed_examples(batch.remembered) if batch.remembered else None
-        discarded = self._embed_examples(batch.forgotten) if batch.forgotten else None
+        cells, kept, discarded = self._embed(batch)
 
         with torch.autocast(cells.device.type, enabled=False):
             distances = equations.quick_distances(cells, network.prototypes)
@@ -56,18 +53,29 @@ class Objective(nn.Module):
             if batch.background is not None:
                 loss = equations.mask_loss(distances, batch.background, own)
                 terms["mask"] = weights.mask_weight * loss
-            if batch.remembered and kept is not None:
+            if batch.remembered:
                 own = self.own[batch.remembered.labels]
                 loss = equations.remembering_loss(kept, network.prototypes, own)
                 terms["remembering"] = weights.remembering_weight * loss
-            if discarded is not None:
+            if batch.forgotten:
                 loss = equations.forgetting_loss(discarded, network.prototypes)
                 terms["forgetting"] = weights.forgetting_weight * loss
         return terms
 
-    def _embed_examples(self, examples: Examples) -> Tensor:
-        backbone = self.network.backbone
-        backbone.eval()  # So few images would skew batch normalisation.
-        features = backbone(examples.inputs)
-        backbone.train(self.training)
-        return self.network.embed(features[torch.arange(len(features)), examples.cells])
+    def _embed(self, batch: Batch) -> tuple[Tensor, Tensor, Tensor]:
+        """The images' cells, then the kept and the discarded examples, which may be empty."""
+        network, groups = self.network, (batch.remembered, batch.forgotten)
+        features = [batch.inputs, *(each.inputs for each in groups if each)]
+        if not self.recipe.encoder.frozen:
+            # All together. Alone, a few examples would skew batch normalisation, and with its
+            # running statistics the backbone learns to tell them apart in ways that ruin it.
+            together = torch.cat(features) if features[1:] else batch.inputs
+            features = list(network.backbone(together).split(list(map(len, features))))
+        cells = network.embed(features.pop(0))
+        kept, discarded = (
+            network.embed(features.pop(0)[torch.arange(len(each.cells)), each.cells])
+            if each
+            else cells[:0, 0]
+            for each in groups
+        )
+        return cells, kept, discarded

@@ -14,6 +14,7 @@ from ml.presets import PRESETS
 from ml.prototypes.batches import TrainingBatches
 from ml.prototypes.bundle import load_scorer, save_bundle
 from ml.prototypes.explanation import evidence_map, evidence_outside, explain
+from ml.prototypes.objective import Objective
 from ml.prototypes.presets import PAPER, QUICK
 from ml.prototypes.telltales import telltale_cells
 from ml.samples import File, Sample
@@ -197,3 +198,16 @@ def test_windows_with_a_mark_beside_one_class_are_telltales(tmp_path):
     assert hidden[1::2, beside].sum() > 0.8 * (shares[1::2, beside] > 0).sum()
     assert not hidden[shares == 0].any()
     assert ((shares * hidden).sum(1) <= shares.sum(1) / 2 + 1e-3).all()
+
+
+def test_kept_patches_are_normalised_with_their_batch(samples):
+    # Or a layer's scale would lower the remembering loss, unseen by the other losses.
+    taught = [replace(sample, kept=((0.4, 0.4, 0.6, 0.6),)) for sample in samples]
+    inputs = Inputs(SMALL_PAPER.encoder, COMPUTE)
+    batches = TrainingBatches(SMALL_PAPER, inputs, taught, None)
+    objective = Objective(SMALL_PAPER, inputs.part_to_train(), len(CLASSES), batches.labels)
+    batch = next(batches.epoch(torch.Generator()))
+    with torch.no_grad():
+        before = objective.to(COMPUTE.device).train()(batch)["remembering"]
+        objective.network.backbone.body.layer4[1].conv2.weight.mul_(20)
+        assert float(objective(batch)["remembering"]) == pytest.approx(float(before), rel=2e-3)
