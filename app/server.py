@@ -20,6 +20,8 @@ import app.jobs.pages
 import app.masks.api
 import app.masks.pages
 import app.operations.api
+import app.patterns.api
+import app.patterns.pages
 import app.practice.api
 import app.practice.pages
 import app.review.api
@@ -43,6 +45,7 @@ API_ROUTERS: list[APIRouter] = [
     app.feedback.api.router,
     app.runs.api.router,
     app.explanations.api.router,
+    app.patterns.api.router,
     app.review.api.router,
     app.practice.api.router,
     app.experiments.api.router,
@@ -55,6 +58,7 @@ PAGE_ROUTERS: list[APIRouter] = [
     app.feedback.pages.router,
     app.runs.pages.router,
     app.explanations.pages.router,
+    app.patterns.pages.router,
     app.review.pages.router,
     app.practice.pages.router,
     app.experiments.pages.router,

@@ -1,6 +1,9 @@
 """Where tensors live, and in which precision backbones run."""
 
+import itertools
 import math
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 
@@ -50,3 +53,16 @@ def pieces_to_fit(encoder: Encoder, pixels: torch.Tensor, *, is_mixed: bool) -> 
     room = torch.cuda.mem_get_info(pixels.device)[1] / 2 if pixels.is_cuda else _TRAINING_BYTES
     each = (encoder.pixels / 224) ** 2 * encoder.architecture.training_mb * 1e6
     return math.ceil(len(pixels) / max(1, room // (each if is_mixed else 2 * each)))
+
+
+def on_each_core[Item, Result](
+    work: Callable[[Item], Result], items: Iterable[Item]
+) -> Iterator[Result]:
+    """One item on each core at a time, which beats sharing small operations between cores."""
+    threads = torch.get_num_threads()
+    try:
+        with ThreadPoolExecutor(threads, initializer=torch.set_num_threads, initargs=(1,)) as pool:
+            for chunk in itertools.batched(items, 32 * threads):
+                yield from pool.map(work, chunk)
+    finally:
+        torch.set_num_threads(threads)

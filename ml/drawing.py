@@ -14,13 +14,14 @@ from PIL import Image, ImageDraw
 from ml.grid import Box
 from ml.metrics import Floats
 
+WHOLE: Box = (0, 0, 1, 1)
 OUTLINE_COLOUR = (64, 255, 170)
 HEAT_OPACITY = 0.6
 VEIL_OPACITY, HATCH_PIXELS = 0.55, 10
 
 
-def scaled(image: Image.Image, long_side: int) -> Image.Image:
-    return _resized(image, (0, 0, 1, 1), long_side)
+def scaled(image: Image.Image, long_side: int, part: Box = WHOLE) -> Image.Image:
+    return _resized(image, part, long_side)
 
 
 def crop(image: Image.Image, window: Box, cell: Box, long_side: int) -> Image.Image:

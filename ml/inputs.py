@@ -3,7 +3,6 @@
 import functools
 import math
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,7 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from ml.cache import Cache
-from ml.device import Compute
+from ml.device import Compute, on_each_core
 from ml.errors import InputError
 from ml.images import lesion_shares, read_image, read_mask, square_pixels
 from ml.progress import Report, Stage
@@ -95,15 +94,8 @@ class Inputs:
                 raise InputError(f"{sample.name} cannot be used: {error}.") from error
 
         stage = Stage(report, "Looking at each image once", len(missing))
-        threads = torch.get_num_threads()
-        try:
-            with ThreadPoolExecutor(
-                threads, initializer=torch.set_num_threads, initargs=(1,)
-            ) as pool:
-                for _ in pool.map(fill, missing):
-                    stage.advance()
-        finally:
-            torch.set_num_threads(threads)
+        for _ in on_each_core(fill, missing):
+            stage.advance()
 
     def hold(self, samples: Sequence[Sample]) -> None:
         """Keep as many as fit at hand, since training comes back to them many times."""

@@ -37,6 +37,9 @@ BACKBONES = {
     "vgg16": Architecture("VGG-16", "vgg16.tv_in1k", 16, 512, 42, 120),
     "dinov2": Architecture("DINOv2-S", "vit_small_patch14_dinov2.lvd142m", 14, 384, 48, 80, 12),
 }
+_ARCHITECTURES = BACKBONES | {  # For tiles only.
+    "efficientnet_b0": Architecture("EfficientNet-B0", "efficientnet_b0.ra_in1k", 32, 1280, 42, 35)
+}
 BackboneName = Literal["resnet18", "resnet50", "efficientnet_b3", "densenet169", "vgg16", "dinov2"]
 
 
@@ -70,7 +73,7 @@ class Encoder:
 
     @property
     def architecture(self) -> Architecture:
-        return BACKBONES[self.backbone]
+        return _ARCHITECTURES[self.backbone]
 
     @property
     def held_still(self) -> "Encoder":

@@ -17,6 +17,8 @@ from app.jobs import processes
 from app.jobs.attempts import Attempt, AttemptOverError
 from app.jobs.models import Job
 from app.masks.segmenting import SEGMENT_JOB
+from app.patterns.discoveries import DISCOVER_JOB
+from app.patterns.suggestions import EMBED_JOB
 from app.practice.service import PRACTICE_JOB
 from app.review.similar import DESCRIBE_JOB
 from app.review.what_if import PREPARE_JOB, PREVIEW_JOB, SAVE_JOB
@@ -24,7 +26,16 @@ from app.runs.evaluations import EVALUATE_JOB
 from app.runs.service import TRAIN_JOB
 from app.settings import Settings
 from ml.errors import InputError
-lazy from worker import evaluating, importing, looking, practising, segmenting, training, what_if
+lazy from worker import (
+    discovering,
+    evaluating,
+    importing,
+    looking,
+    practising,
+    segmenting,
+    training,
+    what_if,
+)
 
 BACKGROUND_NICENESS = 10
 # Importing torch makes millions of objects that live for good, and collecting among them is slow.
@@ -50,6 +61,8 @@ def _work_for(kind: str) -> Callable[[Attempt], None]:
         TRAIN_JOB: lambda: training.train,
         EVALUATE_JOB: lambda: evaluating.evaluate,
         SEGMENT_JOB: lambda: segmenting.segment,
+        DISCOVER_JOB: lambda: discovering.discover,
+        EMBED_JOB: lambda: discovering.embed_prototypes,
         LOOK_JOB: lambda: looking.look,
         DESCRIBE_JOB: lambda: looking.describe,
         PREPARE_JOB: lambda: what_if.prepare,

@@ -15,13 +15,14 @@ from app.jobs.broker import WAKE_TASK, Broker
 from app.jobs.models import Queue
 from app.jobs.supervisor import start_child, supervise
 from app.masks.segmenting import SEGMENT_JOB
+from app.patterns.discoveries import DISCOVER_JOB
 from app.review.what_if import SAVE_JOB
 from app.runs.evaluations import EVALUATE_JOB
 from app.runs.service import TRAIN_JOB
 from worker.execute import perform
 lazy from worker import training
 
-NEED_TORCH = (TRAIN_JOB, EVALUATE_JOB, SAVE_JOB, SEGMENT_JOB)
+NEED_TORCH = (TRAIN_JOB, EVALUATE_JOB, SAVE_JOB, SEGMENT_JOB, DISCOVER_JOB)
 
 
 def make_celery(home: Home, queue: Queue) -> Celery:

@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 from typer import Argument, Option, Typer
 
 from ml.errors import InputError
-lazy from app.cli import data, experiments, masks, models, reviewing, serving
+lazy from app.cli import data, experiments, masks, models, patterns, reviewing, serving
 
 cli = Typer(
     help="Make a skin-lesion classifier look at the right things. A research tool, not a medical "
@@ -245,6 +245,26 @@ def compare(
 ) -> None:
     """Set runs side by side, with intervals and paired differences."""
     experiments.compare(runs or [], sweep, others or [], out, as_json=as_json)
+
+
+@cli.command()
+def discover(
+    dataset: DatasetName,
+    encoder: Annotated[str, Option(help="quick, vgg16, efficientnet_b0 or autoencoder.")] = "quick",
+    test_on: Annotated[
+        str | None, Option(metavar="DATASET", help="Score on this, and not on the test split.")
+    ] = None,
+    changes: Annotated[
+        list[str] | None,
+        Option("--set", metavar="KEY=VALUE", help="Change a setting, such as tile_size=96."),
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Find a collection's recurring patterns, for a dermatologist to name."""
+    settings = dict(map(_key_and_value, changes or []))
+    patterns.discover(
+        dataset, {"encoder": encoder, "test_on": test_on, **settings}, as_json=as_json
+    )
 
 
 @valid_set_commands.command("list")

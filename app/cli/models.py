@@ -162,7 +162,7 @@ def _print_explanation(result: ExplanationInfo) -> None:
     shown, rest = result.evidence[:EVIDENCE_SHOWN], result.evidence[EVIDENCE_SHOWN:]
     rows = [
         [
-            f"{each.prototype} ({each.class_name})",
+            f"{each.prototype} ({each.class_name}) {each.name or ''}",
             decimal(each.similarity),
             *map(decimal, each.points.values()),
         ]

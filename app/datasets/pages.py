@@ -10,6 +10,7 @@ from app.datasets.models import Dataset, Import, Split
 from app.experiments import sweeps
 from app.feedback import valid_sets
 from app.masks import checking
+from app.patterns import discoveries
 from app.runs import evaluations
 from app.runs import service as runs
 from app.web.dependencies import PageNumber, Reader, Researcher, Reviewer
@@ -89,6 +90,7 @@ def image_page(
         dataset=session.get_one(Dataset, dataset_id),
         image=service.image_info(image),
         mask=checking.info(image),
+        discovery=discoveries.latest_finished(session, dataset_id),
         run=run,
         grid=run.summary.grid if run else _DEFAULT_GRID,
     )

@@ -17,7 +17,7 @@ from ml.images import read_image, read_mask
 from ml.metrics import Floats
 from ml.segmentation.outlines import mask_of
 
-SMALL, LARGE = 300, 720
+_TILE, SMALL, LARGE = 160, 300, 720
 # Raise this when the same picture would be drawn differently.
 _CACHE_VERSION = 1
 
@@ -65,6 +65,7 @@ class ImageView(BaseModel):
         [], description="Mark this box. Give it four times: left, top, right and bottom."
     )
     crop: bool = Field(False, description="Show only the box's surroundings.")
+    tile: bool = Field(False, description="Show only the box.")
     veil: str = Field(
         "", pattern="^[01]*$", max_length=2**13, description="Row by row, 1 greys out a cell."
     )
@@ -82,6 +83,8 @@ class ImageView(BaseModel):
                 return picture
             case [left, top, right, bottom] if left < right and top < bottom:
                 box = left, top, right, bottom
+                if self.tile:
+                    return Picture(picture.file, size=_TILE, crop_to=box)
                 return picture.around(box) if self.crop else replace(picture, cell=box)
             case _:
                 raise InputError("box needs four edges: left, top, right and bottom.")
@@ -102,7 +105,7 @@ def _draw(picture: Picture) -> bytes:
     image = read_image(picture.file)
     if picture.crop_to and picture.cell:
         return drawing.as_jpeg(drawing.crop(image, picture.crop_to, picture.cell, picture.size))
-    image = drawing.scaled(image, picture.size)
+    image = drawing.scaled(image, picture.size, picture.crop_to or drawing.WHOLE)
     if picture.heat:
         image = drawing.with_heat(image, np.array(picture.heat), picture.heat_scale)
     if picture.veiled:

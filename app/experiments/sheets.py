@@ -1,7 +1,5 @@
 """A comparison as CSV and LaTeX."""
 
-import csv
-import io
 from collections.abc import Iterable, Iterator, Sequence
 
 from sqlalchemy import select
@@ -13,9 +11,9 @@ from app.experiments.comparison import Comparison, held_out
 from app.home import Home
 from app.runs import evaluations
 from app.runs.models import Run
+from app.spreadsheets import as_csv
 from ml.prototypes.explanation import softmax
 
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _LATEX = str.maketrans(
     {each: f"\\{each}" for each in "#$%&_{}"}
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
@@ -43,7 +41,7 @@ def table_csv(comparison: Comparison) -> bytes:
                     values = name, each.mean, each.spread, each.low, each.high, *change
                     yield [*model, *images, *values, *row.settings.values()]
 
-    return _as_csv(lines())
+    return as_csv(lines())
 
 
 def predictions_csv(home: Home, session: Session, runs: Sequence[Run]) -> bytes:
@@ -79,7 +77,7 @@ def predictions_csv(home: Home, session: Session, runs: Sequence[Run]) -> bytes:
                     outside if outside >= 0 else None,
                 ]
 
-    return _as_csv(lines())
+    return as_csv(lines())
 
 
 def table_latex(comparison: Comparison) -> bytes:
@@ -109,15 +107,3 @@ def table_latex(comparison: Comparison) -> bytes:
 
 def _latex(text: str) -> str:
     return text.translate(_LATEX)
-
-
-def _as_csv(lines: Iterable[Sequence[object]]) -> bytes:
-    def as_text(value: object) -> object:
-        """Or a spreadsheet would run a name as a formula."""
-        return (
-            f"'{value}" if isinstance(value, str) and value.startswith(_FORMULA_STARTS) else value
-        )
-
-    buffer = io.StringIO()
-    csv.writer(buffer).writerows(map(as_text, line) for line in lines)
-    return buffer.getvalue().encode()

@@ -37,6 +37,8 @@ _OUTLINE_SIZE = (448, 448)
 
 class EvidenceInfo(BaseModel, from_attributes=True):
     prototype: int
+    name: str | None = None
+    """Of its pattern, if a person has confirmed one."""
     class_name: str = Field(serialization_alias="class")
     similarity: float
     weights: dict[str, float]
@@ -76,9 +78,15 @@ def describe(
             f"{outside:.0%} of the evidence lies outside the lesion's outline. The model may be "
             "going by skin, hair or a ruler, so trust this answer even less."
         )
-    return ExplanationInfo(
+    info = ExplanationInfo(
         file=name, evidence_outside=outside, warning=warning, **vars(explanation)
     )
+    if info.evidence:
+        with home.read() as session:
+            names = prototypes.names_of(session, runs.card_of(home, run))
+        for each in info.evidence:
+            each.name = names[each.prototype]
+    return info
 
 
 def of_evaluated(home: Home, evaluation: Evaluation, image: Image) -> ExplanationInfo:

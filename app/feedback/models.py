@@ -72,6 +72,18 @@ class Decision(Dated, Table):
     patch: Mapped[Patch] = relationship(lazy="joined", innerjoin=True)
 
 
+class PatchName(Dated, Table):
+    """Never changed. The latest on a patch counts."""
+
+    __tablename__ = "patch_names"
+
+    user_id: Mapped[int] = mapped_column(ForeignKey("users.id"))
+    patch_id: Mapped[int] = mapped_column(ForeignKey("patches.id"), index=True)
+    name: Mapped[str]
+
+    patch: Mapped[Patch] = relationship(lazy="joined", innerjoin=True)
+
+
 class ValidSet(Dated, Table):
     """Never changed, so that a run can say what it was given."""
 

@@ -98,12 +98,23 @@ def choose_images(
 ) -> tuple[list[FrozenImage], dict[str, int]]:
     """The images that can be scored fairly, and how many others are left out for each reason."""
     frozen = service.inputs_of(home, run)
-    classes = frozen.summary.classes
-    training = frozen.images_in(Split.TRAIN)
+    classes, training = frozen.summary.classes, frozen.images_in(Split.TRAIN)
+    is_external = dataset.id != run.dataset_id
+    return unseen_images(session, dataset, part, classes, training, is_external=is_external)
+
+
+def unseen_images(
+    session: Session,
+    dataset: Dataset,
+    part: str,
+    classes: list[str],
+    training: Sequence[FrozenImage],
+    *,
+    is_external: bool,
+) -> tuple[list[FrozenImage], dict[str, int]]:
     pictures = {key for image in training for key in _picture_keys(image)}
     # A bare number means another lesion in another table.
     lesions = {name for image in training if not (name := image.lesion_name or "0").isdecimal()}
-    is_external = dataset.id != run.dataset_id
     left_out: Counter[str] = Counter()
     images = []
     for image in datasets.images_of(session, dataset):

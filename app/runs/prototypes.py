@@ -6,6 +6,7 @@ from sqlalchemy.orm import Session
 from app.database import NotFoundError
 from app.datasets.models import Image
 from app.datasets.pictures import Picture
+from app.feedback import names
 from app.feedback.patches import patch_at
 from app.home import Home
 from app.runs import service
@@ -28,6 +29,7 @@ class PatchInfo(BaseModel):
 
 class PrototypeInfo(PatchInfo):
     id: int
+    name: str | None
     class_name: str = Field(serialization_alias="class")
     weights: dict[str, float]
     nearest: list[PatchInfo]
@@ -49,9 +51,16 @@ def patch_ids(session: Session, run: Run) -> dict[tuple[int, int], int]:
     return {(row.prototype, row.rank): row.patch_id for row in rows}
 
 
+def names_of(session: Session, card: ModelCard) -> dict[int, str | None]:
+    """The confirmed name of each prototype, by its id."""
+    places = [(each.source.image_id, card.grid.box(each.source.cell)) for each in card.prototypes]
+    found = zip(card.prototypes, names.names_of(session, places), strict=True)
+    return {prototype.id: name for prototype, name in found}
+
+
 def describe(home: Home, session: Session, run: Run) -> list[PrototypeInfo]:
     card, patches = service.card_of(home, run), patch_ids(session, run)
-    infos = []
+    infos, confirmed = [], names_of(session, card)
     for prototype, weights in zip(card.prototypes, zip(*card.weights, strict=True), strict=True):
         source, *nearest = (
             PatchInfo(
@@ -70,6 +79,7 @@ def describe(home: Home, session: Session, run: Run) -> list[PrototypeInfo]:
             PrototypeInfo(
                 **source.model_dump(),
                 id=prototype.id,
+                name=confirmed[prototype.id],
                 class_name=prototype.class_name,
                 weights=dict(zip(card.classes, weights, strict=True)),
                 nearest=nearest,

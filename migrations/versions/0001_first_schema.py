@@ -66,6 +66,47 @@ def upgrade() -> None:
         sqlite_autoincrement=True,
     )
     op.create_table(
+        "annotations",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("user_id", sa.Integer(), nullable=False),
+        sa.Column("dataset_id", sa.Integer(), nullable=False),
+        sa.Column("tiles", sa.JSON(), nullable=False),
+        sa.Column("cluster_size", sa.Integer(), nullable=False),
+        sa.Column("patterns", sa.JSON(), nullable=False),
+        sa.Column("inconclusive", sa.Boolean(), nullable=False),
+        sa.Column("redundant_to", sa.JSON(), nullable=False),
+        sa.Column("term", sa.String(), nullable=False),
+        sa.Column("reference", sa.String(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["dataset_id"], ["datasets.id"], name=op.f("fk_annotations_dataset_id")
+        ),
+        sa.ForeignKeyConstraint(["user_id"], ["users.id"], name=op.f("fk_annotations_user_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_annotations")),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(op.f("ix_annotations_dataset_id"), "annotations", ["dataset_id"], unique=False)
+    op.create_table(
+        "discoveries",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("user_id", sa.Integer(), nullable=False),
+        sa.Column("dataset_id", sa.Integer(), nullable=False),
+        sa.Column("job_id", sa.Integer(), nullable=False),
+        sa.Column("wanted", sa.JSON(), nullable=False),
+        sa.Column("folder", sa.String(), nullable=False),
+        sa.Column("figures", sa.JSON(), nullable=True),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["dataset_id"], ["datasets.id"], name=op.f("fk_discoveries_dataset_id")
+        ),
+        sa.ForeignKeyConstraint(["job_id"], ["jobs.id"], name=op.f("fk_discoveries_job_id")),
+        sa.ForeignKeyConstraint(["user_id"], ["users.id"], name=op.f("fk_discoveries_user_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_discoveries")),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(op.f("ix_discoveries_dataset_id"), "discoveries", ["dataset_id"], unique=False)
+    op.create_index(op.f("ix_discoveries_job_id"), "discoveries", ["job_id"], unique=False)
+    op.create_table(
         "imports",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("user_id", sa.Integer(), nullable=False),
@@ -332,6 +373,18 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name=op.f("pk_examples")),
     )
     op.create_index(op.f("ix_examples_valid_set_id"), "examples", ["valid_set_id"], unique=False)
+    op.create_table(
+        "patch_names",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("user_id", sa.Integer(), nullable=False),
+        sa.Column("patch_id", sa.Integer(), nullable=False),
+        sa.Column("name", sa.String(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.ForeignKeyConstraint(["patch_id"], ["patches.id"], name=op.f("fk_patch_names_patch_id")),
+        sa.ForeignKeyConstraint(["user_id"], ["users.id"], name=op.f("fk_patch_names_user_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_patch_names")),
+    )
+    op.create_index(op.f("ix_patch_names_patch_id"), "patch_names", ["patch_id"], unique=False)
     op.create_table(
         "prototype_patches",
         sa.Column("id", sa.Integer(), nullable=False),

@@ -1,0 +1,16 @@
+import csv
+import io
+from collections.abc import Iterable, Sequence
+
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+def as_csv(lines: Iterable[Sequence[object]]) -> bytes:
+    buffer = io.StringIO()
+    csv.writer(buffer).writerows(map(_as_text, line) for line in lines)
+    return buffer.getvalue().encode()
+
+
+def _as_text(value: object) -> object:
+    """Or a spreadsheet would run a name as a formula."""
+    return f"'{value}" if isinstance(value, str) and value.startswith(_FORMULA_STARTS) else value

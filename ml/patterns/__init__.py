@@ -1,0 +1,1 @@
+"""Recurring patterns in a collection, after Talavera-Martinez and Tschandl."""
