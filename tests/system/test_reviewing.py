@@ -120,6 +120,8 @@ def test_no_decision_is_lost_when_the_server_stops_or_the_tab_closes(page, train
     port = server.url.rpartition(":")[2]
     with Server(trained, port) as server:
         expect(page.locator("#save-error")).to_be_hidden()
+        # Three stand before the skip is sent, and again after its undo.
+        wait_for(lambda: '"url"' not in page.evaluate("Object.values(localStorage).join()"), 30)
         expected = dict.fromkeys(before, "keep") | {during[0]: "discard"}
         assert saved(server, 3) == expected
     (last,) = press(page, "k")
