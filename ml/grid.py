@@ -23,9 +23,15 @@ def same_patch(first: Box, second: Box) -> bool:
 
 
 def surroundings(box: Box, times: float = 4) -> Box:
-    """A box so many times as wide and high around this one, moved or cut to fit the image."""
-    x, y = centre(box)
-    width, height = (min(times * (box[at + 2] - box[at]), 1) for at in (0, 1))
+    """A box so many times as wide and high around this one."""
+    left, top, right, bottom = box
+    return box_around(centre(box), times * (right - left), times * (bottom - top))
+
+
+def box_around(point: tuple[float, float], width: float, height: float) -> Box:
+    """Moved or cut to fit the image."""
+    x, y = point
+    width, height = min(width, 1), min(height, 1)
     left, top = min(max(x - width / 2, 0), 1 - width), min(max(y - height / 2, 0), 1 - height)
     return left, top, left + width, top + height
 

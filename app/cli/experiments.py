@@ -1,8 +1,6 @@
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
-
 from app.accounts import service as accounts
 from app.cli import models, terminal
 from app.database import fetch
@@ -17,7 +15,7 @@ from app.jobs import service as jobs
 from app.jobs.attempts import claim
 from app.jobs.supervisor import follow
 from app.operations.housekeeping import tidy
-from app.wording import decimal, percent, validation_errors
+from app.wording import decimal, percent
 from ml.errors import InputError
 from ml.files import write_whole
 
@@ -40,10 +38,7 @@ def sweep(
     wanted["best"] = wanted.get("best") or None
     if "top_ks" in given:
         wanted["scale_k"] = False
-    try:
-        plan = Plan.model_validate(wanted)
-    except ValidationError as error:
-        raise InputError(validation_errors(error.errors())) from error
+    plan = terminal.checked(Plan, wanted)
     with home.write() as session:
         owner = accounts.owner(session)
     with home.read() as session:

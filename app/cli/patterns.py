@@ -1,5 +1,3 @@
-from pydantic import ValidationError
-
 from app.accounts import service as accounts
 from app.cli import terminal
 from app.datasets import service as datasets
@@ -7,15 +5,11 @@ from app.jobs.attempts import claim
 from app.operations.housekeeping import tidy
 from app.patterns import discoveries
 from app.patterns.discoveries import Wanted
-from app.wording import percent, validation_errors
-from ml.errors import InputError
+from app.wording import percent
 
 
 def discover(dataset: str, given: dict[str, object], *, as_json: bool) -> None:
-    try:
-        wanted = Wanted.model_validate(given)
-    except ValidationError as error:
-        raise InputError(validation_errors(error.errors())) from error
+    wanted = terminal.checked(Wanted, given)
     home = terminal.open_home()
     with home.write() as session:
         made = discoveries.request(

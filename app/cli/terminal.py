@@ -2,9 +2,10 @@
 
 import contextlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any
 
 import pydantic_core
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 from rich import box
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
@@ -15,7 +16,7 @@ from app.jobs.attempts import Attempt
 from app.jobs.service import JobStatus
 from app.jobs.supervisor import run_in_foreground
 from app.settings import Settings
-from app.wording import duration
+from app.wording import duration, validation_errors
 from ml.errors import InputError
 from ml.progress import Curves, Report
 
@@ -31,6 +32,13 @@ def open_home() -> Home:
         first = error.errors()[0]
         raise InputError(f"PROTOLOUPE_{str(first['loc'][0]).upper()}: {first['msg']}.") from error
     return Home.prepare(settings)
+
+
+def checked[Model: BaseModel](kind: type[Model], given: dict[str, Any]) -> Model:
+    try:
+        return kind.model_validate(given)
+    except ValidationError as error:
+        raise InputError(validation_errors(error.errors())) from error
 
 
 def say(text: str) -> None:

@@ -113,14 +113,15 @@ def choose_images(session: Session, dataset: Dataset, wanted: Wanted, *, masked:
         raise InputError(
             f"A discovery needs at least two classes. {dataset.name} has {classes[0]}."
         )
-    own = [each for each in freeze_images(everything, classes) if each.mask_digest or not masked]
+    frozen = freeze_images(everything, classes)
+    own = [each for each in frozen if each.mask_digest or not masked]
     nevi = [each.id for each in own if classes[each.label] == "nv"]
     # The same for every seed, so that annotated tiles are there again.
     dropped = set(sorted(nevi, key=lambda each: random.Random(each).random())[wanted.most_nevi :])
     shown, leaks = [each for each in own if each.id not in dropped], leaking(everything)
     train = [each for each in shown if each.split is Split.TRAIN and each.id not in leaks]
 
-    held_out = [each for each in freeze_images(everything, classes) if each.split is Split.TEST]
+    held_out = [each for each in frozen if each.split is Split.TEST]
     left_out: dict[str, int] = {}
     if wanted.test_on is not None:
         other = datasets.find(session, wanted.test_on)

@@ -33,10 +33,13 @@ class Clusterings:
         return int(self.chosen[CHOICES.index(choice)] or self.chosen[1])
 
 
+def unit_rows(vectors: Floats) -> Floats:
+    units: Floats = vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(min=1e-12)
+    return units
+
+
 def centres_of(vectors: Floats, members: Integers, k: int) -> Floats:
-    sums = _sums(vectors, members, k)
-    centres: Floats = sums / np.linalg.norm(sums, axis=1, keepdims=True).clip(min=1e-12)
-    return centres
+    return unit_rows(_sums(vectors, members, k))
 
 
 def compactness(vectors: Floats, images: Integers, members: Integers, centres: Floats) -> float:
@@ -44,8 +47,7 @@ def compactness(vectors: Floats, images: Integers, members: Integers, centres: F
     image_ids, image, tile_counts = np.unique(images, return_inverse=True, return_counts=True)
     is_used = np.zeros((len(image_ids), len(centres)), np.float32)
     is_used[image, members] = 1
-    middles = is_used @ centres
-    middles /= np.linalg.norm(middles, axis=1, keepdims=True).clip(min=1e-12)
+    middles = unit_rows(is_used @ centres)
     distances = tile_counts - (middles * _sums(vectors, image, len(image_ids))).sum(axis=1)
     return float(np.mean(is_used.sum(axis=1) / np.minimum(len(centres), tile_counts) * distances))
 

@@ -14,7 +14,7 @@ from ml.metrics import Floats
 from ml.networks import save_network
 from ml.patterns import methods, statistics
 from ml.patterns.classifier import score
-from ml.patterns.clustering import CHOICES, Choice, cluster
+from ml.patterns.clustering import CHOICES, Choice, cluster, unit_rows
 from ml.patterns.learning import Tiles, embed, train_network
 from ml.patterns.methods import Method
 from ml.patterns.reading import Reader
@@ -158,10 +158,8 @@ class Discovery:
         if len(table) > _SKIN_CLUSTERS:
             centred = inputs.astype(np.float32) - inputs.mean(axis=0, dtype=np.float32)
             vectors = centred @ np.linalg.eigh(centred.T @ centred)[1][:, -_SKIN_DIMENSIONS:]
-            vectors /= np.linalg.norm(vectors, axis=1, keepdims=True).clip(min=1e-12)
-            Group(table, cluster(vectors, table.images, self.seed, _SKIN_CLUSTERS)).save(
-                folder / SKIN
-            )
+            clusterings = cluster(unit_rows(vectors), table.images, self.seed, _SKIN_CLUSTERS)
+            Group(table, clusterings).save(folder / SKIN)
 
 
 def _pairs(by_class: Mapping[str, Mapping[Choice, float]]) -> Floats:

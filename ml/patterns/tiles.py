@@ -9,8 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from ml.grid import Box
-from ml.settings import setting
+from ml.grid import Box, box_around
 
 # Every image is scaled to the area of HAM10000's, so that a tile covers a like share of it.
 _AREA = 600 * 450
@@ -22,9 +21,11 @@ type Size = tuple[int, int]
 
 @dataclass(frozen=True)
 class Tiling:
-    size: int = setting("Tile size", "In pixels of an image of 600×450.", ge=48, le=224)
-    overlap: float = setting("Overlap", "Of neighbouring tiles.", ge=0, le=0.75)
-    lesion_share: float = setting("Lesion share", "The least that a tile must have.", gt=0, le=1)
+    size: int
+    """In pixels of an image of 600×450."""
+    overlap: float
+    lesion_share: float
+    """The least that a tile must have."""
 
 
 PAPER_TILING = Tiling(size=128, overlap=0.25, lesion_share=0.6)
@@ -53,10 +54,8 @@ def skin_tiles(mask: NDArray[np.bool_], size: Size) -> list[Box]:
 
 
 def tile_around(point: tuple[float, float], size: Size, tiling: Tiling) -> Box:
-    width, height = (min(tiling.size / length, 1) for length in working_size(size))
-    left = min(max(point[0] - width / 2, 0), 1 - width)
-    top = min(max(point[1] - height / 2, 0), 1 - height)
-    return left, top, left + width, top + height
+    width, height = working_size(size)
+    return box_around(point, tiling.size / width, tiling.size / height)
 
 
 def _shares(
