@@ -13,6 +13,7 @@ from torch.utils.checkpoint import checkpoint
 from ml.device import pieces_to_fit
 from ml.errors import InputError
 from ml.settings import Architecture, Encoder
+from ml.winograd import speed_up
 
 _WEIGHTS_FILE = "model.safetensors"
 
@@ -28,6 +29,7 @@ class Backbone(nn.Module):
         super().__init__()
         self.encoder = encoder
         self.body: Any = _body(encoder, weights).to(memory_format=torch.channels_last)
+        speed_up(self.body)
         config: Any = self.body.pretrained_cfg
         for name, key in (("mean", "mean"), ("spread", "std")):
             values = 255 * torch.tensor(config[key])
