@@ -48,6 +48,10 @@ class Table(DeclarativeBase):
     noun: ClassVar[str] = "record"
     id: Mapped[int] = mapped_column(primary_key=True, sort_order=-1)
 
+    @property
+    def is_gone(self) -> bool:
+        return False
+
 
 class Dated:
     created_at: Mapped[datetime] = mapped_column(default=now)
@@ -55,7 +59,7 @@ class Dated:
 
 def fetch[Row: Table](session: Session, table: type[Row], row_id: int) -> Row:
     row = session.get(table, row_id) if 0 < row_id <= MAX_ID else None
-    if row is None:
+    if row is None or row.is_gone:
         raise NotFoundError(f"There is no {table.noun} {row_id}.")
     return row
 

@@ -8,6 +8,8 @@ from starlette.middleware.trustedhost import TrustedHostMiddleware
 
 import app.accounts.pages
 import app.datasets.api
+import app.datasets.importing.api
+import app.datasets.importing.pages
 import app.datasets.pages
 import app.experiments.api
 import app.experiments.pages
@@ -20,6 +22,7 @@ import app.jobs.pages
 import app.masks.api
 import app.masks.pages
 import app.operations.api
+import app.operations.pages
 import app.patterns.api
 import app.patterns.pages
 import app.practice.api
@@ -41,6 +44,7 @@ API_ROUTERS: list[APIRouter] = [
     app.operations.api.router,
     app.jobs.api.router,
     app.datasets.api.router,
+    app.datasets.importing.api.router,
     app.masks.api.router,
     app.feedback.api.router,
     app.runs.api.router,
@@ -54,6 +58,7 @@ PAGE_ROUTERS: list[APIRouter] = [
     app.accounts.pages.router,
     app.jobs.pages.router,
     app.datasets.pages.router,
+    app.datasets.importing.pages.router,
     app.masks.pages.router,
     app.feedback.pages.router,
     app.runs.pages.router,
@@ -62,6 +67,7 @@ PAGE_ROUTERS: list[APIRouter] = [
     app.review.pages.router,
     app.practice.pages.router,
     app.experiments.pages.router,
+    app.operations.pages.router,
 ]
 
 

@@ -14,6 +14,7 @@ class Settings(BaseSettings):
     device: str = Field("auto", pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")
     cache_gb: float = Field(20, gt=0)
     allowed_hosts: str = ""
+    archive_url: str = "https://api.isic-archive.com/api/v2/"
     lease_seconds: float = Field(30, ge=1)
 
     @field_validator("home")

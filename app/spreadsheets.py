@@ -14,3 +14,8 @@ def as_csv(lines: Iterable[Sequence[object]]) -> bytes:
 def _as_text(value: object) -> object:
     """Or a spreadsheet would run a name as a formula."""
     return f"'{value}" if isinstance(value, str) and value.startswith(_FORMULA_STARTS) else value
+
+
+def as_typed(cell: str) -> str:
+    """What a cell held before it was marked as text."""
+    return cell[1:] if cell[:1] == "'" and cell.startswith(_FORMULA_STARTS, 1) else cell

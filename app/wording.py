@@ -1,5 +1,6 @@
 """Figures as pages and commands write them."""
 
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -12,6 +13,10 @@ def duration(seconds: float) -> str:
     if seconds < 90 * 60:
         return f"{round(seconds / 60)} min"
     return f"{seconds / 3600:.1f} h" if seconds < 72 * 3600 else f"{seconds / 86400:,.0f} days"
+
+
+def size(count: int) -> str:
+    return f"{count / 1e9:,.1f} GB" if count >= 1e9 else f"{count / 1e6:,.{count < 1e7:d}f} MB"
 
 
 def percent(rate: float | None) -> str:
@@ -32,7 +37,8 @@ def decimal(value: float | None, places: int = 2, *, signed: bool = False) -> st
 
 
 def count(number: int, noun: str, plural: str = "") -> str:
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+    plural = plural or re.sub("(?<=[^aeiou])y$", "ie", noun) + "s"
+    return f"{number:,} {noun if number == 1 else plural}"
 
 
 def validation_errors(errors: Iterable[Mapping[str, Any]]) -> str:

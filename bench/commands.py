@@ -4,6 +4,7 @@ import argparse
 import contextlib
 import json
 import os
+import resource
 import shutil
 import subprocess
 import sys
@@ -31,20 +32,29 @@ class Result:
 class Installation:
     home: Path
 
-    def run(self, *arguments: object) -> Result:
+    def run(self, *arguments: object, refused_within: int | None = None) -> Result:
+        """With `refused_within` so many bytes of memory, it must fail, and reports its message."""
+
+        def cap() -> None:
+            if refused_within:
+                resource.setrlimit(resource.RLIMIT_DATA, (refused_within, refused_within))
+
         command = [Path(sys.executable).with_name("protoloupe"), *map(str, arguments), "--json"]
         environment = os.environ | {"PROTOLOUPE_HOME": str(self.home)}
         started = time.perf_counter()
         with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
-            process = subprocess.Popen(command, env=environment, stdout=out, stderr=err)
+            process = subprocess.Popen(
+                command, env=environment, stdout=out, stderr=err, preexec_fn=cap
+            )
             _, status, usage = os.wait4(process.pid, 0)
             seconds, process.returncode = time.perf_counter() - started, status
             stream = err if status else out
             stream.seek(0)
-            if status:
+            if bool(status) != bool(refused_within):
                 sys.exit(stream.read().decode())
             peak_bytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-            return Result(json.load(stream), seconds, peak_bytes / 1e9)
+            report = stream.read().decode().splitlines()[-1] if status else json.load(stream)
+            return Result(report, seconds, peak_bytes / 1e9)
 
     def reviewed(self, run: int, dataset: str, options: list[str], wrong: float = 0) -> int:
         """The run that two rounds of 50 decisions by the rule lead to."""

@@ -3,11 +3,15 @@
 import contextlib
 import hashlib
 import os
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 from ml.files import write_whole
+
+# An entry's name says which files it was made from, so that it can go when they do.
+_CONTENT_HASH, _TAG = re.compile("[0-9a-f]{64}"), 16
 
 
 @dataclass(frozen=True)
@@ -15,8 +19,10 @@ class Cache:
     folder: Path
 
     def _path(self, key: object) -> Path:
-        digest = hashlib.sha256(repr(key).encode()).hexdigest()
-        return self.folder / digest[:2] / digest
+        text = repr(key)
+        digest = hashlib.sha256(text.encode()).hexdigest()
+        sources = [found[:_TAG] for found in _CONTENT_HASH.findall(text, endpos=2000)[:4]]
+        return self.folder / digest[:2] / "-".join([digest, *sources])
 
     def __contains__(self, key: object) -> bool:
         return self._path(key).exists()
@@ -45,6 +51,11 @@ class Cache:
             content = make()
             self.put(key, content)
         return content
+
+    def made_from(self, digests: Iterable[str]) -> list[Path]:
+        """The entries whose keys name any of these content hashes."""
+        tags = {digest[:_TAG] for digest in digests}
+        return [path for path in self.folder.glob("*/*") if tags & set(path.name.split("-")[1:])]
 
     def prune(self, max_bytes: int) -> None:
         """Delete the least recently used entries until the rest fit."""

@@ -1,12 +1,13 @@
 """The one way in for every image and mask."""
 
+import contextlib
 import io
 from pathlib import Path
 from typing import IO
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import ExifTags, Image, PngImagePlugin, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageCms, PngImagePlugin, UnidentifiedImageError
 
 from ml.errors import InputError
 
@@ -32,19 +33,29 @@ _UPRIGHT = {
     8: Image.Transpose.ROTATE_90,
 }
 
+_QUARTER_TURNS = [_UPRIGHT[orientation] for orientation in (5, 6, 7, 8)]
+
 ImageSource = Path | IO[bytes]
+Size = tuple[int, int]
 
 
-def _decode(source: ImageSource) -> Image.Image:
+def _decode(source: ImageSource, least: int | None = None) -> tuple[Image.Image, Size]:
     too_large = f"it has more than {MAX_PIXELS // 1_000_000} megapixels"
     try:
         with Image.open(source, formats=FORMATS) as image:
             if image.width * image.height > MAX_PIXELS:
                 raise InputError(too_large)
+            whole = image.size
+            if least:
+                image.draft(None, (least, least))
             image.load()
+            is_reduced = image.format in ("JPEG", "MPO")
             # `ImageOps.exif_transpose` also rewrites the tags, and fails on a camera's odd ones.
             turn = _UPRIGHT.get(image.getexif().get(ExifTags.Base.Orientation, 1))
-            return image if turn is None else image.transpose(turn)
+            upright = image if turn is None else image.transpose(turn)
+            if not is_reduced:
+                return upright, upright.size
+            return upright, whole[::-1] if turn in _QUARTER_TURNS else whole
     except Image.DecompressionBombError as error:
         raise InputError(too_large) from error
     except UnidentifiedImageError as error:
@@ -55,10 +66,25 @@ def _decode(source: ImageSource) -> Image.Image:
 
 def read_image(source: ImageSource) -> Image.Image:
     """Decode an image, upright, as 8-bit RGB with no metadata."""
-    image = _decode(source)
+    return _as_rgb(_decode(source)[0])
+
+
+def glance_at(source: ImageSource, least: int) -> tuple[Image.Image, Size]:
+    """As `read_image`, but quicker, with as few as `least` pixels a side. And its true size."""
+    image, size = _decode(source, least)
+    return _as_rgb(image), size
+
+
+def _as_rgb(image: Image.Image) -> Image.Image:
     if image.mode.startswith("I"):
         # Pillow's own conversion clips at 255, which turns the picture white.
         image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+    if image.mode == "CMYK" and (profile := image.info.get("icc_profile")):
+        # Real inks are far from the ideal ones that Pillow's own conversion assumes.
+        with contextlib.suppress(ImageCms.PyCMSError):
+            screen = ImageCms.createProfile("sRGB")
+            inks = io.BytesIO(profile)
+            image = ImageCms.profileToProfile(image, inks, screen, outputMode="RGB") or image
     if image.has_transparency_data:
         white = Image.new("RGBA", image.size, "white")
         image = Image.alpha_composite(white, image.convert("RGBA"))
@@ -69,7 +95,7 @@ def read_image(source: ImageSource) -> Image.Image:
 
 def read_mask(source: ImageSource, *, white_is_lesion: bool = False) -> NDArray[np.bool_]:
     """Decode a mask to (height, width), true in the lesion."""
-    image = _decode(source)
+    image, _ = _decode(source)
     values = np.asarray(image if image.mode in ("I", "I;16", "F") else image.convert("L"))
     if values.min() == values.max() and image.has_transparency_data:
         values = np.asarray(image.convert("RGBA").getchannel("A"))

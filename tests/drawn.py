@@ -3,10 +3,12 @@
 import csv
 import io
 import random
+import struct
 import zipfile
+import zlib
 
 import numpy as np
-from PIL import Image, ImageDraw
+from PIL import Image, ImageDraw, PngImagePlugin
 
 SIZE = (120, 90)
 COLOURS = {"mel": (50, 30, 45), "nv": (160, 100, 55), "bcc": (215, 90, 120)}
@@ -28,6 +30,18 @@ def lesion(class_name="mel", seed=0):
 def encoded(image, format="PNG", **options):
     buffer = io.BytesIO()
     image.save(buffer, format, **options)
+    return buffer.getvalue()
+
+
+def sixteen_bit_png(image):
+    """Pillow cannot write one in colour."""
+    rows = (np.asarray(image).astype(np.uint16) * 257).astype(">u2")
+    buffer = io.BytesIO()
+    buffer.write(b"\x89PNG\r\n\x1a\n")
+    PngImagePlugin.putchunk(buffer, b"IHDR", struct.pack(">IIBBBBB", *image.size, 16, 2, 0, 0, 0))
+    pixels = zlib.compress(b"".join(b"\0" + row.tobytes() for row in rows))
+    PngImagePlugin.putchunk(buffer, b"IDAT", pixels)
+    PngImagePlugin.putchunk(buffer, b"IEND")
     return buffer.getvalue()
 
 

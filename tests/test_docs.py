@@ -38,6 +38,6 @@ def test_every_call_in_the_reference_exists():
         for route in router.routes
         for method in route.methods
     }
-    documented = set(re.findall(r"`((?:GET|POST|PUT) /\S+)`", REFERENCE))
+    documented = set(re.findall(r"`((?:GET|POST|PUT|PATCH|DELETE) /\S+)`", REFERENCE))
     assert documented
     assert documented <= routes

@@ -3,6 +3,7 @@ import random
 from sqlalchemy import select
 
 from app.accounts.models import User
+from app.datasets import service as datasets
 from app.datasets.importing.apply import store
 from app.datasets.importing.plan import (
     Plan,
@@ -10,11 +11,11 @@ from app.datasets.importing.plan import (
     PlannedImage,
     PlannedMask,
     digest_of,
-    in_parallel,
 )
 from app.datasets.models import Image, MaskOrigin, Split
 from app.home import Home
 from app.jobs.attempts import Attempt
+from app.parallel import in_parallel
 from app.practice import service
 from app.practice.models import Practice
 from app.runs import service as runs
@@ -55,13 +56,20 @@ def paint(attempt: Attempt) -> None:
             split=Split(image.split),
             lesion=image.lesion,
             patient=image.patient,
-            details={},
+            licence=image.licence,
+            credit=image.credit,
+            fingerprint=image.fingerprint,
+            look=image.look,
         )
 
-    plan = Plan(images=list(in_parallel(copy, images, "Painting the marker", attempt.report)))
+    plan = Plan(
+        images=list(in_parallel(copy, images, "Painting the marker", attempt.report)),
+        classes={image.label.written: image.label.class_name for image in images},
+    )
     with attempt.finishing() as session:
         name = service.name_for(session, practice)
-        dataset = store(home, session, plan, staging, name, practice.user_id)
+        dataset = datasets.create(session, name, practice.user_id)
+        store(home, session, plan, staging, dataset)
         dataset.practice = practice.marked
         choices = Choices(dataset=dataset.id, mask_loss=False)
         run = runs.create(home, session, session.get_one(User, practice.user_id), choices)

@@ -1,51 +1,61 @@
-import tempfile
+import sys
 from pathlib import Path
 
-from app.accounts import service as accounts
+import typer
+
 from app.cli import terminal
+from app.datasets import export, health
 from app.datasets import service as datasets
-from app.datasets.importing.apply import stage, store
-from app.datasets.importing.plan import Summary, make_plan
-from app.datasets.importing.sources import Source
-from app.datasets.models import Split
-from app.wording import count
+from app.operations import deleting
+from app.wording import count, size
+from ml.errors import InputError
 
-SKIPPED_SHOWN = 20
+GROUPS_SHOWN = 5
 
 
-def import_images(
-    path: Path, name: str, labels: list[Path], masks: Path | None, *, dry_run: bool, as_json: bool
-) -> None:
-    home, source = terminal.open_home(), Source(path=path, labels=labels, masks=masks)
-    with home.read() as session:
-        name = datasets.free_name(session, name)
-
-    dataset_id = None
-    with terminal.progress() as report:
-        plan = make_plan(source, report)
-        if not dry_run:
-            with tempfile.TemporaryDirectory(prefix="staging-", dir=home.folder) as staging:
-                stage(home, source, plan, Path(staging), report)
-                with home.write() as session:
-                    owner = accounts.owner(session)
-                    dataset_id = store(home, session, plan, Path(staging), name, owner.id).id
-
-    summary = plan.summary()
+def check_health(name: str, *, as_json: bool) -> None:
+    with terminal.open_home().read() as session:
+        findings = health.check(session, datasets.find(session, name))
     if as_json:
-        terminal.print_json({"dataset": dataset_id, "name": name} | summary.model_dump())
+        terminal.print_json(findings)
+        return
+    for finding in findings:
+        terminal.say(finding.text)
+        for group in finding.groups[:GROUPS_SHOWN]:
+            members = (f"{e.name} ({e.class_name}, {e.split})" for e in group[:GROUPS_SHOWN])
+            terminal.say(f"  {', '.join(members)}")
+    if not findings:
+        terminal.say("Nothing is amiss.")
+
+
+def export_dataset(name: str, out: Path, *, as_json: bool) -> None:
+    home = terminal.open_home()
+    with home.read() as session:
+        files = export.contents(home, session, datasets.find(session, name))
+    with out.open("xb") as target:
+        try:
+            target.writelines(export.as_zip(files))
+        except BaseException:
+            out.unlink()
+            raise
+    if as_json:
+        terminal.print_json({"file": out, "bytes": out.stat().st_size})
     else:
-        _print_summary(summary)
-        terminal.say("Nothing was stored." if dry_run else f"Imported as “{name}”.")
+        terminal.say(f"Wrote {out}, {size(out.stat().st_size)}.")
 
 
-def _print_summary(summary: Summary) -> None:
-    terminal.say(f"{count(summary.images, 'image')}, {summary.masks:,} with a mask.")
-    terminal.print_table(
-        ["class", *Split], ([name, *counts.values()] for name, counts in summary.splits.items())
-    )
-    for note in summary.notes:
-        terminal.say(note)
-    for skipped in summary.skipped[:SKIPPED_SHOWN]:
-        terminal.say(f"Skipped {skipped.file}: {skipped.reason}.")
-    if len(summary.skipped) > SKIPPED_SHOWN:
-        terminal.say(f"{len(summary.skipped):,} were skipped in all; --json lists them.")
+def delete(name: str, *, with_runs: bool, yes: bool, as_json: bool) -> None:
+    home = terminal.open_home()
+    with home.read() as session:
+        dataset = datasets.find(session, name)
+        what = deleting.consequences(home, session, dataset)
+    things = [count(number, noun) for noun, number in what.goes.items()]
+    text = f"With “{dataset.name}” go {', '.join(things)}, which frees {size(what.bytes)} or more."
+    if what.runs:
+        fate = "Deleted too" if with_runs else "Kept, unless you give --with-runs"
+        text += f" {fate}: {count(len(what.runs), 'run')}."
+    terminal.err.print(text, soft_wrap=True)
+    if not (yes or (sys.stdin.isatty() and typer.confirm("Delete it for good?", err=True))):
+        raise InputError("Nothing was deleted. --yes deletes without asking.")
+    deleting.delete_dataset(home, dataset.id, with_runs=with_runs)
+    terminal.print_json(what) if as_json else terminal.say("Deleted.")

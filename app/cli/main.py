@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 from typer import Argument, Option, Typer
 
 from ml.errors import InputError
-lazy from app.cli import data, experiments, masks, models, patterns, reviewing, serving
+lazy from app.cli import data, experiments, importing, masks, models, patterns, reviewing, serving
 
 cli = Typer(
     help="Make a skin-lesion classifier look at the right things. A research tool, not a medical "
@@ -32,6 +32,11 @@ Changes = Annotated[
 ]
 Others = Annotated[
     list[str] | None, Option("--on", metavar="DATASET", help="Evaluate on this data set too.")
+]
+NewName = Annotated[str | None, Option(help="The new data set's name.")]
+Into = Annotated[str | None, Option(metavar="DATASET", help="Add to this data set instead.")]
+Column = Annotated[
+    str | None, Option(help="Its heading, or '' for none.", rich_help_panel="Which column is which")
 ]
 BACKBONES = "resnet18, resnet50, efficientnet_b3, densenet169, vgg16 or dinov2"
 
@@ -63,18 +68,83 @@ def token(as_json: AsJson = False) -> None:
 @cli.command("import")
 def import_(
     path: Annotated[Path, Argument(help="A folder or a zip.")],
-    name: Annotated[str, Option(help="The new data set's name.")],
+    name: NewName = None,
+    into: Into = None,
     labels: Annotated[
         list[Path] | None, Option(help="A label table, in place of those found. May be repeated.")
     ] = None,
     masks: Annotated[
         Path | None, Option(help="A folder of masks, in place of those found.")
     ] = None,
+    only_masks: Annotated[
+        bool, Option("--only-masks", help="With --into: every picture is a mask.")
+    ] = False,
+    image_column: Column = None,
+    label_column: Column = None,
+    split_column: Column = None,
+    lesion_column: Column = None,
+    patient_column: Column = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Only show what was found.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Bring in images, with their labels and masks."""
-    data.import_images(path, name, labels or [], masks, dry_run=dry_run, as_json=as_json)
+    source: dict[str, object] = {
+        "path": path,
+        "labels": labels or [],
+        "masks": masks,
+        "only_masks": only_masks,
+        "columns": {
+            "image": image_column,
+            "label": label_column,
+            "split": split_column,
+            "lesion": lesion_column,
+            "patient": patient_column,
+        },
+    }
+    importing.import_images(source, name, into, dry_run=dry_run, as_json=as_json)
+
+
+@cli.command()
+def download(
+    name: NewName = None,
+    into: Into = None,
+    collection: Annotated[int | None, Option(help="Its number. HAM10000 is 212.")] = None,
+    diagnoses: Annotated[str | None, Option(help="Such as mel,nv.")] = None,
+    most: Annotated[int | None, Option(help="Of each diagnosis, drawn at random.")] = None,
+    dry_run: Annotated[bool, Option("--dry-run", help="Only give the size.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Import from the ISIC Archive. Run it again to go on where it stopped."""
+    wanted: dict[str, object] = {"collection": collection, "most": most}
+    wanted["diagnoses"] = _listed(diagnoses) or []
+    importing.download(wanted, name, into, dry_run=dry_run, as_json=as_json)
+
+
+@cli.command()
+def health(dataset: DatasetName, as_json: AsJson = False) -> None:
+    """List a data set's duplicates, leaks, conflicting labels, tiny classes and odd masks."""
+    data.check_health(dataset, as_json=as_json)
+
+
+@cli.command()
+def export(
+    dataset: DatasetName,
+    out: Annotated[Path, Option(help="The zip to write.")],
+    as_json: AsJson = False,
+) -> None:
+    """Write a data set, with its masks and splits, as a zip that imports again."""
+    data.export_dataset(dataset, out, as_json=as_json)
+
+
+@cli.command()
+def delete(
+    dataset: DatasetName,
+    with_runs: Annotated[bool, Option("--with-runs", help="Delete its runs too.")] = False,
+    yes: Annotated[bool, Option("--yes", help="Do not ask.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Delete a data set, after saying what goes with it."""
+    data.delete(dataset, with_runs=with_runs, yes=yes, as_json=as_json)
 
 
 @cli.command()

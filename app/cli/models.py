@@ -54,7 +54,7 @@ def train(choices: dict[str, object], weights_file: Path | None, *, as_json: boo
 
 def evaluated(home: Home, run_id: int, dataset: str, split: Part | None) -> EvaluationInfo:
     with home.write() as session:
-        run = runs.finished(session, run_id)
+        run = runs.with_model(session, run_id)
         evaluation = evaluations.request(home, session, run, datasets.find(session, dataset), split)
         attempt = claim(home, session, evaluation.job, foreground=True)
     if evaluation.metrics is None:
@@ -108,7 +108,7 @@ def list_prototypes(run_id: int, *, as_json: bool) -> None:
 def explain(run_id: int, paths: list[Path], *, as_json: bool) -> None:
     home = terminal.open_home()
     with home.read() as session:
-        run = runs.finished(session, run_id)
+        run = runs.with_model(session, run_id)
     files = []
     for path in paths:
         with path.open("rb") as stream:

@@ -1,5 +1,6 @@
 """From a label as written to a class."""
 
+import functools
 import re
 
 CLASS_TITLES = {
@@ -12,23 +13,29 @@ CLASS_TITLES = {
     "vasc": "vascular lesion",
 }
 
+MAX_LABEL_LENGTH = 200
+
 _SPELLINGS = {
-    "mel": r"^(malignant )?melanomas?\b",
+    "mel": r"\bmelanomas?\b",
     "nv": r"\bna?ev(us|i)\b",
-    "akiec": r"^ak$|^actinic keratos[ie]s\b",
-    "bcc": r"^basal cell carcinomas?\b",
+    "akiec": r"^ak$|^(solar or )?actinic keratos[ie]s\b",
+    "bcc": r"\bbasal cell carcinomas?\b",
     "bkl": r"^(benign|seborrho?eic|pigmented benign) keratos[ie]s\b",
     "df": r"^dermatofibromas?\b",
-    "vasc": r"^vascular( lesions?)?$",
+    "vasc": r"^vascular( lesions?)?$|proliferations vascular$",
 }
 # "Melanoma or nevus" and "not nevus" name a diagnosis without being it.
-_HEDGE = re.compile(r"\b(no|non|not|or|vs|negative|free)\b")
+_HEDGE = re.compile(
+    r"\b(no|non|not|without|vs|negative|free|suspected|possible|mimic\w*|simulat\w*)\b"
+    r"|(?<!reed )(?<!spitz )(?<!solar )\bor\b|\?|melanoma like|(melanoma|nevus|nevi)s? and\b"
+)
 
 
+@functools.lru_cache(maxsize=2**12)
 def class_of(label: str) -> str:
     """One of the known classes, or else the label itself in lower case."""
-    written = " ".join(label.casefold().split())
-    words = re.sub(r"[\s_-]+", " ", written)
+    written = " ".join(label.casefold().split()).removesuffix(", nos")
+    words = re.sub(r"[\s_-]+", " ", written).replace("not otherwise specified", "")
     if not _HEDGE.search(words):
         for class_name, spelling in _SPELLINGS.items():
             if re.search(spelling, words):

@@ -1,7 +1,7 @@
 from enum import StrEnum
 from typing import Any
 
-from sqlalchemy import ForeignKey, Index, UniqueConstraint
+from sqlalchemy import BigInteger, ForeignKey, Index, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from app.database import Dated, Table
@@ -33,6 +33,14 @@ class Dataset(Dated, Table):
     user_id: Mapped[int] = mapped_column(ForeignKey("users.id"))
     practice: Mapped[str | None]
     """In a practice set, the class whose training images carry a painted marker."""
+    revision: Mapped[int] = mapped_column(default=0)
+    """Rises with each change to its images, labels or splits."""
+    deleted: Mapped[bool] = mapped_column(default=False)
+    """The row stays, empty, for the runs that outlive it."""
+
+    @property
+    def is_gone(self) -> bool:
+        return self.deleted
 
 
 class Label(Table):
@@ -55,13 +63,24 @@ class Image(Table):
     label_id: Mapped[int] = mapped_column(ForeignKey("labels.id"))
     name: Mapped[str]
     digest: Mapped[str]
+    fingerprint: Mapped[str | None]
+    look: Mapped[str]
+    """Equal for the copies and near-copies of one picture in its data set."""
     width: Mapped[int]
     height: Mapped[int]
     split: Mapped[str]
     lesion: Mapped[str | None]
     patient: Mapped[str | None]
+    licence: Mapped[str | None]
+    credit: Mapped[str | None]
     details: Mapped[dict[str, Any]] = mapped_column(deferred=True)
-    """The image's row of the label table."""
+    """The rest of the image's row in the label table."""
+
+    first_label: Mapped[str | None]
+    """As its source wrote it, if a person has corrected it."""
+    excluded: Mapped[bool] = mapped_column(default=False)
+    was_training: Mapped[bool] = mapped_column(default=False)
+    """Before a new split. Earlier runs still have it as a training image."""
 
     mask_digest: Mapped[str | None]
     """The mask in force: the mended one or else the original, unless rejected or empty."""
@@ -88,8 +107,14 @@ class Import(Dated, Table):
     name: Mapped[str]
     folder: Mapped[str]
     source: Mapped[dict[str, Any]]
+    into_id: Mapped[int | None] = mapped_column(ForeignKey("datasets.id"))
+    download: Mapped[dict[str, Any] | None]
+    """What to fetch from the ISIC Archive first."""
+    files_sent: Mapped[int] = mapped_column(default=0)
+    bytes_sent: Mapped[int] = mapped_column(BigInteger, default=0)
+    question: Mapped[dict[str, Any] | None]
     summary: Mapped[dict[str, Any] | None]
-    job_id: Mapped[int] = mapped_column(ForeignKey("jobs.id"))
+    job_id: Mapped[int | None] = mapped_column(ForeignKey("jobs.id"))
     dataset_id: Mapped[int | None] = mapped_column(ForeignKey("datasets.id"))
 
-    job: Mapped[Job] = relationship(lazy="joined")
+    job: Mapped[Job | None] = relationship(lazy="joined")

@@ -1,19 +1,20 @@
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query, Request, Response
-from fastapi.responses import RedirectResponse
 
 from app.database import fetch
-from app.datasets import service
+from app.datasets import health, service
+from app.datasets.classes import CLASS_TITLES
 from app.datasets.importing import service as imports
-from app.datasets.models import Dataset, Import, Split
+from app.datasets.models import Dataset
+from app.datasets.service import PAGE_SIZE, Page, Shown
 from app.experiments import sweeps
 from app.feedback import valid_sets
 from app.masks import checking
 from app.patterns import discoveries
 from app.runs import evaluations
 from app.runs import service as runs
-from app.web.dependencies import PageNumber, Reader, Researcher, Reviewer
+from app.web.dependencies import PageNumber, Reader, Reviewer
 from app.web.rendering import page as render
 from ml.grid import Grid
 
@@ -37,19 +38,6 @@ def overview(request: Request, session: Reader, _: Reviewer) -> Response:
     )
 
 
-@router.get("/imports/new")
-def import_form(request: Request, _: Researcher) -> Response:
-    return render(request, "datasets/new_import.html")
-
-
-@router.get("/imports/{import_id}")
-def import_preview(import_id: int, request: Request, session: Reader, _: Researcher) -> Response:
-    entry = fetch(session, Import, import_id)
-    if entry.dataset_id:
-        return RedirectResponse(f"/datasets/{entry.dataset_id}", 303)
-    return render(request, "datasets/import.html", entry=imports.status(session, entry))
-
-
 @router.get("/datasets/{dataset_id}")
 def dataset_page(
     dataset_id: int,
@@ -57,7 +45,7 @@ def dataset_page(
     session: Reader,
     _: Reviewer,
     class_name: Annotated[str, Query(alias="class")] = "",
-    split: Split | Literal[""] = "",
+    split: Shown | Literal[""] = "",
     page: PageNumber = 1,
 ) -> Response:
     dataset = fetch(session, Dataset, dataset_id)
@@ -67,12 +55,38 @@ def dataset_page(
         "datasets/dataset.html",
         dataset=service.describe(session, [dataset])[0],
         gallery=service.gallery(session, dataset, class_name, split or None, page),
+        credits=service.credits_of(session, dataset),
+        known_classes=CLASS_TITLES,
         class_name=class_name,
         split=split,
         valid_sets=valid_sets.of_dataset(session, dataset.id),
         runs=[runs.info(run) for run in its_runs],
         validation=evaluations.on_validation(session, its_runs),
     )
+
+
+@router.get("/datasets/{dataset_id}/health-panel")
+def health_panel(dataset_id: int, request: Request, session: Reader, _: Reviewer) -> Response:
+    dataset = fetch(session, Dataset, dataset_id)
+    findings = health.check(session, dataset)
+    return render(request, "datasets/health_panel.html", dataset=dataset, findings=findings)
+
+
+@router.get("/datasets/{dataset_id}/health")
+def health_page(
+    dataset_id: int,
+    request: Request,
+    session: Reader,
+    _: Reviewer,
+    kind: health.Kind = "leak",
+    page: PageNumber = 1,
+) -> Response:
+    dataset = fetch(session, Dataset, dataset_id)
+    finding = next((each for each in health.check(session, dataset) if each.kind == kind), None)
+    groups = finding.groups if finding else []
+    some = groups[(page - 1) * PAGE_SIZE :][:PAGE_SIZE]
+    shown = Page[list[health.Member]](items=some, total=len(groups), page=page)
+    return render(request, "datasets/health.html", dataset=dataset, finding=finding, groups=shown)
 
 
 @router.get("/datasets/{dataset_id}/images/{image_id}")
@@ -87,7 +101,8 @@ def image_page(
     return render(
         request,
         "datasets/image.html",
-        dataset=session.get_one(Dataset, dataset_id),
+        dataset=service.describe(session, [fetch(session, Dataset, dataset_id)])[0],
+        details=image.details,
         image=service.image_info(image),
         mask=checking.info(image),
         discovery=discoveries.latest_finished(session, dataset_id),

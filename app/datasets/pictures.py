@@ -13,7 +13,7 @@ from app.home import Home
 from ml import drawing
 from ml.errors import InputError
 from ml.grid import Box, Grid, surroundings
-from ml.images import read_image, read_mask
+from ml.images import glance_at, read_image, read_mask
 from ml.metrics import Floats
 from ml.segmentation.outlines import mask_of
 
@@ -102,7 +102,8 @@ def render(home: Home, picture: Picture) -> bytes:
 
 
 def _draw(picture: Picture) -> bytes:
-    image = read_image(picture.file)
+    is_whole = picture.crop_to is None
+    image = glance_at(picture.file, picture.size)[0] if is_whole else read_image(picture.file)
     if picture.crop_to and picture.cell:
         return drawing.as_jpeg(drawing.crop(image, picture.crop_to, picture.cell, picture.size))
     image = drawing.scaled(image, picture.size, picture.crop_to or drawing.WHOLE)

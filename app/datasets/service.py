@@ -1,4 +1,5 @@
 from collections.abc import Sequence
+from typing import Literal, NamedTuple
 
 from pydantic import BaseModel, Field
 from sqlalchemy import func, select
@@ -11,6 +12,8 @@ from ml.errors import InputError
 MAX_NAME_LENGTH = 100
 PAGE_SIZE = 48
 
+Shown = Literal["train", "val", "test", "excluded"]
+
 
 class DatasetInfo(BaseModel):
     id: int
@@ -18,6 +21,8 @@ class DatasetInfo(BaseModel):
     practice: str | None
     """In a practice set, the class whose training images carry a painted marker."""
     images: int = 0
+    """Without the excluded ones, as in all that follows."""
+    excluded: int = 0
     masks: int = 0
     classes: dict[str, int] = {}
     splits: dict[str, dict[Split, int]] = {}
@@ -35,8 +40,20 @@ class ImageInfo(BaseModel):
     lesion: str | None
     width: int
     height: int
+    patient: str | None
+    licence: str | None
+    credit: str | None
+    first_label: str | None
+    """As its source wrote it, if a person has corrected it."""
+    excluded: bool
     has_mask: bool
     mask_origin: MaskOrigin | None
+
+
+class Credit(NamedTuple):
+    credit: str | None
+    licence: str | None
+    images: int
 
 
 class Page[Item](BaseModel):
@@ -56,8 +73,15 @@ def free_name(session: Session, name: str) -> str:
     return name
 
 
+def create(session: Session, name: str, user_id: int) -> Dataset:
+    session.add(dataset := Dataset(name=free_name(session, name), user_id=user_id))
+    session.flush()
+    return dataset
+
+
 def all_datasets(session: Session) -> Sequence[Dataset]:
-    return session.scalars(select(Dataset).order_by(Dataset.id.desc())).all()
+    present = select(Dataset).filter_by(deleted=False)
+    return session.scalars(present.order_by(Dataset.id.desc())).all()
 
 
 def find(session: Session, name_or_id: str | int) -> Dataset:
@@ -77,24 +101,39 @@ def describe(session: Session, datasets: Sequence[Dataset]) -> list[DatasetInfo]
         for each in datasets
     }
     counts = (
-        select(Label, Image.split, func.count(), func.count(Image.mask_digest))
+        select(Label, Image.split, Image.excluded, func.count(), func.count(Image.mask_digest))
         .join(Image.label)
         .where(Label.dataset_id.in_(infos))
-        .group_by(Label.id, Image.split)
+        .group_by(Label.id, Image.split, Image.excluded)
         .order_by(Label.class_name)
     )
-    for label, split, images, masks in session.execute(counts):
+    for label, split, excluded, images, masks in session.execute(counts):
         info, name = infos[label.dataset_id], label.class_name
+        info.labels[label.written] = name
+        if excluded:
+            info.excluded += images
+            continue
         info.images += images
         info.masks += masks
-        info.labels[label.written] = name
         info.classes[name] = info.classes.get(name, 0) + images
         info.splits.setdefault(name, dict.fromkeys(Split, 0))[Split(split)] += images
     return list(infos.values())
 
 
-def images_of(session: Session, dataset: Dataset) -> Sequence[Image]:
-    return session.scalars(select(Image).filter_by(dataset_id=dataset.id).order_by(Image.id)).all()
+def labels_of(session: Session, dataset: Dataset) -> Sequence[Label]:
+    return session.scalars(select(Label).filter_by(dataset_id=dataset.id)).all()
+
+
+def images_of(session: Session, dataset: Dataset, *, excluded_too: bool = False) -> Sequence[Image]:
+    its = select(Image).filter_by(dataset_id=dataset.id).order_by(Image.id)
+    return session.scalars(its if excluded_too else its.filter_by(excluded=False)).all()
+
+
+def credits_of(session: Session, dataset: Dataset) -> list[Credit]:
+    given = Image.credit.is_not(None) | Image.licence.is_not(None)
+    counts = select(Image.credit, Image.licence, func.count()).filter_by(dataset_id=dataset.id)
+    rows = counts.where(given).group_by(Image.credit, Image.licence).order_by(func.count().desc())
+    return [Credit(*row) for row in session.execute(rows)]
 
 
 def image_in(session: Session, dataset_id: int, image_id: int) -> Image:
@@ -112,6 +151,11 @@ def image_info(image: Image) -> ImageInfo:
         class_name=image.label.class_name,
         split=Split(image.split),
         lesion=image.lesion,
+        patient=image.patient,
+        licence=image.licence,
+        credit=image.credit,
+        first_label=image.first_label,
+        excluded=image.excluded,
         width=image.width,
         height=image.height,
         has_mask=image.mask_digest is not None,
@@ -120,13 +164,13 @@ def image_info(image: Image) -> ImageInfo:
 
 
 def gallery(
-    session: Session, dataset: Dataset, class_name: str | None, split: Split | None, page: int
+    session: Session, dataset: Dataset, class_name: str | None, split: Shown | None, page: int
 ) -> Page[ImageInfo]:
-    conditions = [Image.dataset_id == dataset.id]
+    conditions = [Image.dataset_id == dataset.id, Image.excluded == (split == "excluded")]
     if class_name:
         labels = select(Label.id).filter_by(dataset_id=dataset.id, class_name=class_name)
         conditions.append(Image.label_id.in_(labels))
-    if split:
+    if split and split != "excluded":
         conditions.append(Image.split == split)
     shown = select(Image).where(*conditions).order_by(Image.id)
     images = session.scalars(shown.offset((page - 1) * PAGE_SIZE).limit(PAGE_SIZE))

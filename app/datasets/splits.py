@@ -8,6 +8,7 @@ from typing import Protocol
 lazy import scipy.cluster.hierarchy
 
 from app.datasets.models import Image, Split
+from ml.fingerprints import look_alikes
 
 SHARES = {Split.TRAIN: 0.70, Split.VAL: 0.15, Split.TEST: 0.15}
 
@@ -24,7 +25,15 @@ class Identified(Protocol):
     @property
     def lesion(self) -> str | None: ...
     @property
-    def digest(self) -> str: ...
+    def look(self) -> str: ...
+
+
+def looks_of(digests: Sequence[str], fingerprints: Sequence[str | None]) -> list[str]:
+    """Equal for copies and near-copies: the digest of one of them."""
+    groups = scipy.cluster.hierarchy.DisjointSet(digests)
+    for one, other in look_alikes(fingerprints):
+        groups.merge(digests[one], digests[other])
+    return [groups[digest] for digest in digests]
 
 
 def lesion_groups(images: Sequence[Identified]) -> list[int]:
@@ -33,7 +42,7 @@ def lesion_groups(images: Sequence[Identified]) -> list[int]:
     # Some tables number the lesions anew for each patient.
     per_patient = len(pairs) > len({lesion for _, lesion in pairs})
     lesions = [image.lesion and (per_patient and image.patient, image.lesion) for image in images]
-    return _connected(lesions, [image.digest for image in images])
+    return _connected(lesions, [image.look for image in images])
 
 
 def split_groups(images: Sequence[Identified]) -> list[int]:
@@ -66,26 +75,28 @@ def complete_splits(
     """Keep the splits that were given, and deal out the other groups class by class."""
     settled = {group: split for group, split in zip(groups, given, strict=True) if split}
     rows = list(zip(given, groups, classes, strict=True))
-    settled |= _deal([(group, name) for _, group, name in rows if group not in settled], SHARES)
+    settled |= deal([(group, name) for _, group, name in rows if group not in settled], SHARES)
     splits = [split or settled[group] for split, group, _ in rows]
     if Split.TRAIN not in given or Split.VAL in given:
         return splits
     # Training chooses its model on validation images, so set some of its own aside.
     training = [row[1:] for row, split in zip(rows, splits, strict=True) if split is Split.TRAIN]
-    lent = _deal(training, {Split.TRAIN: 0.85, Split.VAL: 0.15})
+    lent = deal(training, {Split.TRAIN: 0.85, Split.VAL: 0.15})
     return [
         lent[group] if split is Split.TRAIN else split
         for split, group in zip(splits, groups, strict=True)
     ]
 
 
-def _deal(images: list[tuple[int, str]], shares: dict[Split, float]) -> dict[int, Split]:
+def deal(
+    images: list[tuple[int, str]], shares: dict[Split, float], seed: int = 0
+) -> dict[int, Split]:
     """Give each group among `images` (group, class) to the split that lacks its classes most."""
     groups = defaultdict(list)
     for group, class_name in images:
         groups[group].append(class_name)
     order = list(groups)
-    random.Random(0).shuffle(order)
+    random.Random(seed).shuffle(order)
     seen: Counter[str] = Counter()
     dealt = {split: Counter[str]() for split in shares}
     chosen = {}

@@ -6,6 +6,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from app.accounts.models import User
+from app.database import NotFoundError
 from app.datasets import service as datasets
 from app.experiments import choosing, remembering
 from app.experiments.models import Member, Sweep
@@ -96,7 +97,10 @@ def _build_on_plain_runs(home: Home, session: Session, sweep: Sweep, member: Mem
 
 def _next_evaluation(home: Home, session: Session, sweep: Sweep, plan: Plan) -> Job | None:
     for run, other in itertools.product(choosing.chosen(session, sweep.members), plan.others):
-        dataset = datasets.find(session, other)
+        try:
+            dataset = datasets.find(session, other)
+        except NotFoundError:
+            continue  # It was deleted.
         done = (each for each in evaluations.of_run(session, run) if each.metrics)
         if (dataset.id, "all") not in {(each.dataset_id, each.split) for each in done}:
             try:

@@ -60,7 +60,7 @@ class Comparison(BaseModel):
 def runs_named(session: Session, run_ids: Sequence[int]) -> list[Run]:
     if not 0 < len(run_ids) <= MAX_RUNS:
         raise InputError(f"Choose from 1 to {MAX_RUNS} runs to compare.")
-    return [runs.finished(session, each) for each in dict.fromkeys(run_ids)]
+    return [runs.with_model(session, each) for each in dict.fromkeys(run_ids)]
 
 
 def evaluate_on(
@@ -129,7 +129,7 @@ def compare(home: Home, session: Session, chosen: Sequence[Run]) -> Comparison:
         classes=list(dict.fromkeys(name for run in chosen for name in run.summary["classes"])),
         columns=columns,
         rows=rows,
-        notes=_notes(chosen, columns, rows),
+        notes=_notes(chosen, columns, rows) + _mixed_revisions(list(found.values()), columns),
         waiting_for=[job.id for job in under_way if job.unfinished],
     )
 
@@ -152,6 +152,7 @@ def _settings(run: Run) -> dict[str, Any]:
     recipe = runs.recipe_of(run)
     general = {
         "data set": run.dataset.name,
+        "changes to the data set": run.summary["revision"],
         "classes": ", ".join(run.summary["classes"]),
         "recipe": run.choices["recipe"],
         "backbone": recipe.encoder.architecture.title,
@@ -192,6 +193,14 @@ def _in_lesion(home: Home, group: list[Run]) -> float | None:
     places = (each.source.in_lesion for card in cards for each in card.prototypes)
     known = [place for place in places if place is not None]
     return sum(known) / len(known) if known else None
+
+
+def _mixed_revisions(found: list[dict[Column, Evaluation]], columns: list[Column]) -> list[str]:
+    mixed = (c for c in columns if len({each[c].revision for each in found if c in each}) > 1)
+    return [
+        f"{name} was changed between these evaluations, so its images or labels may differ."
+        for name in dict.fromkeys(column.dataset for column in mixed)
+    ]
 
 
 def _notes(chosen: Sequence[Run], columns: list[Column], rows: list[Row]) -> list[str]:

@@ -3,7 +3,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query, UploadFile
 
 from app.database import fetch
-from app.datasets.importing.sources import MAX_FILE_BYTES
+from app.datasets.importing.limits import MAX_FILE_BYTES
 from app.datasets.models import Image
 from app.datasets.pictures import Picture
 from app.explanations import service
@@ -30,7 +30,7 @@ def explain_new_image(
     user: Reviewer,
 ) -> UploadExplanation:
     """Explain an image. It joins no data set, and is deleted after a day."""
-    run = runs.finished(session, run_id)
+    run = runs.with_model(session, run_id)
     upload = service.receive(home, user, run, file.filename or "", file.file.read())
     return UploadExplanation(upload=upload.id, **vars(service.of_upload(home, broker, run, upload)))
 
@@ -77,6 +77,6 @@ def explained_picture(
     session: Reader,
     _: Reviewer,
 ) -> JpegResponse:
-    run, image = runs.finished(session, run_id), fetch(session, Image, image_id)
+    run, image = runs.with_model(session, run_id), fetch(session, Image, image_id)
     whole = runs.picture_of(home, run, image)
     return picture_response(home, service.picture(home, broker, run, whole, image.digest, view))

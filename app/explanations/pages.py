@@ -25,7 +25,8 @@ def evaluated_image(
     evaluation, image = fetch(session, Evaluation, evaluation_id), fetch(session, Image, image_id)
     explanation = service.of_evaluated(home, evaluation, image)
     address = f"/api/v1/runs/{evaluation.run_id}/images/{image.id}"
-    return _show(request, evaluation.run, explanation, address, image)
+    truth = service.class_when_evaluated(home, evaluation, image)
+    return _show(request, evaluation.run, explanation, address, image, truth)
 
 
 @router.get("/uploads/{upload_id}")
@@ -48,6 +49,7 @@ def _show(
     explanation: ExplanationInfo,
     address: str,
     image: Image | None = None,
+    truth: str | None = None,
 ) -> Response:
     may_teach = image and image.dataset_id == run.dataset_id and image.split == Split.TRAIN
     return page(
@@ -57,6 +59,6 @@ def _show(
         explanation=explanation,
         story=Story(explanation),
         address=address,
-        truth=image and image.label.class_name,
+        truth=truth,
         teaching_image=image.id if image and may_teach else None,
     )

@@ -91,13 +91,18 @@ def describe(
 
 def of_evaluated(home: Home, evaluation: Evaluation, image: Image) -> ExplanationInfo:
     arrays, run = evaluations.arrays_of(home, evaluation), evaluation.run
-    for row in np.flatnonzero(arrays.image_ids == image.id):
-        if run.is_black_box:
-            return describe(home, run, image.name, Findings(points=arrays.points[row]))
-        found = Findings(similarity=arrays.scores.similarity[row], peak=arrays.scores.peak[row])
-        outside = float(arrays.evidence_outside[row])
-        return describe(home, run, image.name, found, None if np.isnan(outside) else outside)
-    raise NotFoundError(f"Image {image.id} is not part of evaluation {evaluation.id}.")
+    row = evaluations.row_of(arrays, evaluation, image)
+    if run.is_black_box:
+        return describe(home, run, image.name, Findings(points=arrays.points[row]))
+    found = Findings(similarity=arrays.scores.similarity[row], peak=arrays.scores.peak[row])
+    outside = float(arrays.evidence_outside[row])
+    return describe(home, run, image.name, found, None if np.isnan(outside) else outside)
+
+
+def class_when_evaluated(home: Home, evaluation: Evaluation, image: Image) -> str:
+    arrays = evaluations.arrays_of(home, evaluation)
+    label = arrays.labels[evaluations.row_of(arrays, evaluation, image)]
+    return str(evaluation.run.summary["classes"][label])
 
 
 def checked_digest(name: str, stream: IO[bytes]) -> str:

@@ -78,7 +78,7 @@ def decide(
     if session.scalar(recorded.limit(1)) is None:
         for each in wanted:
             image = datasets.image_in(session, dataset_id, each.image_id)
-            if image.split != Split.TRAIN:
+            if image.split != Split.TRAIN and not image.was_training:
                 raise InputError(
                     f"{image.name} is in the {image.split} split. Only training images may "
                     "teach a model, or its figures would flatter it."

@@ -106,7 +106,7 @@ class Example(Table):
     __tablename__ = "examples"
 
     valid_set_id: Mapped[int] = mapped_column(ForeignKey("valid_sets.id"), index=True)
-    patch_id: Mapped[int] = mapped_column(ForeignKey("patches.id"))
+    patch_id: Mapped[int] = mapped_column(ForeignKey("patches.id"), index=True)
     verdict: Mapped[str]
     reason: Mapped[str | None]
 

@@ -7,7 +7,7 @@ from pydantic import BaseModel
 from app.database import fetch
 from app.datasets import pictures
 from app.datasets import service as datasets
-from app.datasets.importing.sources import MAX_FILE_BYTES
+from app.datasets.importing.limits import MAX_FILE_BYTES
 from app.datasets.models import Dataset, MaskVerdict
 from app.datasets.service import Page
 from app.jobs.models import Queue

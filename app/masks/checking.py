@@ -80,12 +80,12 @@ def size_for(image: Image) -> tuple[int, int]:
 
 def counts(session: Session, dataset: Dataset) -> dict[str, int]:
     totals = select(*(func.count().filter(condition) for condition in _GROUPS.values()))
-    row = session.execute(totals.where(Image.dataset_id == dataset.id)).one()
+    row = session.execute(totals.where(Image.dataset_id == dataset.id, ~Image.excluded)).one()
     return dict(zip(_GROUPS, row, strict=True))
 
 
 def listing(session: Session, dataset: Dataset, filters: Filters) -> Page[MaskInfo]:
-    wanted = (Image.dataset_id == dataset.id) & _GROUPS[filters.show]
+    wanted = (Image.dataset_id == dataset.id) & ~Image.excluded & _GROUPS[filters.show]
     ordered = select(Image).where(wanted).order_by(Image.mask_doubt.desc(), Image.id)
     images = ordered.offset((filters.page - 1) * PAGE_SIZE).limit(PAGE_SIZE)
     return Page(
@@ -98,7 +98,9 @@ def listing(session: Session, dataset: Dataset, filters: Filters) -> Page[MaskIn
 def next_unchecked(session: Session, image: Image) -> int | None:
     others = select(Image.id).where(Image.dataset_id == image.dataset_id, Image.id != image.id)
     return session.scalar(
-        others.where(_UNCHECKED).order_by(Image.mask_doubt.desc(), Image.id).limit(1)
+        others.where(_UNCHECKED, ~Image.excluded)
+        .order_by(Image.mask_doubt.desc(), Image.id)
+        .limit(1)
     )
 
 

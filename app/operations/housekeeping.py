@@ -23,10 +23,17 @@ def tidy(home: Home) -> None:
         expired = delete(Upload).where(Upload.created_at < now() - UPLOAD_LIFETIME)
         for file in session.scalars(expired.returning(Upload.file)):
             (home.folder / file).unlink(missing_ok=True)
-        stale = select(Import).where(Import.created_at < now() - PREVIEW_LIFETIME)
-        for entry in session.scalars(stale).all():
-            if not entry.job.unfinished:
+        previews = set()
+        for entry in session.scalars(select(Import)).all():
+            is_stale = entry.created_at < now() - (
+                PREVIEW_LIFETIME if entry.job else UPLOAD_LIFETIME
+            )
+            if imports.was_cancelled(entry) or (
+                is_stale and not (entry.job and entry.job.unfinished)
+            ):
                 imports.discard(home, session, entry)
+            else:
+                previews.add(home.folder / entry.folder)
         is_question = (Job.kind == LOOK_JOB) | (Job.queue == Queue.INTERACTIVE)
         session.execute(delete(Job).where(is_question, Job.created_at < now() - UPLOAD_LIFETIME))
         session.execute(delete(Credential).where(Credential.expires_at < now()))
@@ -36,9 +43,14 @@ def tidy(home: Home) -> None:
             str(id_) for id_ in session.scalars(select(Job.id).where(Job.state.in_(UNFINISHED)))
         }
         abandoned = [folder for folder in home.folder.glob("jobs/*") if folder.name not in live]
+        abandoned += set(home.folder.glob("imports/*")) - previews
     # What a killed `import` command left. A running one keeps writing to its folder.
     long_ago = (now() - UPLOAD_LIFETIME).timestamp()
     abandoned += [each for each in home.folder.glob("staging-*") if each.stat().st_mtime < long_ago]
+    long_ago = (now() - PREVIEW_LIFETIME).timestamp()
+    abandoned += [
+        each for each in home.folder.glob("downloads/*") if each.stat().st_mtime < long_ago
+    ]
     for folder in abandoned:
         shutil.rmtree(folder, ignore_errors=True)
     home.cache.prune(int(home.settings.cache_gb * 1e9))

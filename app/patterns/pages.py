@@ -153,7 +153,7 @@ def figures_page(
         "figures",
         discovery,
         groups=groups,
-        other=test_on and datasets.find(session, test_on),
+        other=test_on and session.get_one(Dataset, test_on),
     )
 
 

@@ -86,7 +86,7 @@ def compare(home: Home, session: Session, run: Run, earlier_id: int | None) -> C
     earlier, examples = runs.finished(session, earlier_id), runs.inputs_of(home, run).examples
     old, new = (Knowledge(home, session, each, examples) for each in (earlier, run))
     if (old.card.classes, _image_ids(old)) != (new.card.classes, _image_ids(new)):
-        raise InputError(f"Runs {earlier.id} and {run.id} have different images or classes.")
+        raise InputError(f"Runs {earlier.id} and {run.id} have different images, labels or splits.")
 
     figures: dict[str, Figure] = {}
     images: list[ComparedImage] = []
@@ -126,8 +126,8 @@ def _cause(old: Knowledge, new: Knowledge) -> str:
     return f"After {count(changes, 'more decision' if given else 'decision')}"
 
 
-def _image_ids(knowledge: Knowledge) -> list[tuple[int, Split]]:
-    return [(image.id, image.split) for image in knowledge.frozen.images]
+def _image_ids(knowledge: Knowledge) -> list[tuple[int, Split, int]]:
+    return [(image.id, image.split, image.label) for image in knowledge.frozen.images]
 
 
 def _figures(before: dict[str, Floats], after: dict[str, Floats]) -> dict[str, Figure]:

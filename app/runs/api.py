@@ -96,7 +96,7 @@ def prototype_picture(
     heat: bool = False,
     small: bool = False,
 ) -> JpegResponse:
-    run = service.finished(session, run_id)
+    run = service.with_model(session, run_id)
     picture = prototypes.picture(home, session, run, prototype_id, rank, crop=crop, heat=heat)
     return picture_response(home, picture.small() if small else picture)
 
@@ -111,7 +111,7 @@ def evaluate(
     run_id: int, wanted: EvaluationRequest, home: CurrentHome, broker: CurrentBroker, _: Researcher
 ) -> EvaluationInfo:
     with home.write() as session:
-        run, dataset = service.finished(session, run_id), datasets.find(session, wanted.dataset)
+        run, dataset = service.with_model(session, run_id), datasets.find(session, wanted.dataset)
         info = evaluations.info(evaluations.request(home, session, run, dataset, wanted.split))
     broker.wake(Queue.TRAIN)
     return info

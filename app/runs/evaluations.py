@@ -14,8 +14,10 @@ from pydantic import BaseModel
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from app.database import NotFoundError
 from app.datasets import service as datasets
 from app.datasets.models import Dataset, Image, Split
+from app.datasets.splits import split_groups
 from app.home import Home
 from app.jobs import service as jobs
 from app.jobs.models import UNFINISHED, Job, State
@@ -42,6 +44,8 @@ class EvaluationInfo(BaseModel):
     job: int
     state: State
     left_out: dict[str, int]
+    outdated: bool
+    """The data set has changed since."""
     images: int | None = None
     balanced_accuracy: float | None = None
     auc: float | None = None
@@ -72,11 +76,12 @@ class Arrays:
 def request(
     home: Home, session: Session, run: Run, dataset: Dataset, part: Part | None
 ) -> Evaluation:
-    """The evaluation of these images, queued unless it is made or under way."""
+    """Queued unless it is made or under way. A run's own splits stay as it had them."""
     part = part or ("test" if dataset.id == run.dataset_id else "all")
     same = select(Evaluation).filter_by(run_id=run.id, dataset_id=dataset.id, split=part)
     usable = same.join(Evaluation.job).where(Job.state.in_([*UNFINISHED, State.DONE]))
-    if existing := session.scalar(usable):
+    is_current = (Evaluation.revision == dataset.revision) | (Evaluation.job_id == run.job_id)
+    if existing := session.scalar(usable.where(is_current)):
         existing.job.held = False  # Someone wants it now, even if its sweep is paused.
         return existing
     _, left_out = choose_images(home, session, run, dataset, part)
@@ -89,7 +94,13 @@ def request(
 def new(run: Run, dataset: Dataset, part: str, job: Job, left_out: dict[str, int]) -> Evaluation:
     folder = f"evaluations/{uuid.uuid4().hex}"
     return Evaluation(
-        run=run, dataset=dataset, split=part, job=job, folder=folder, left_out=left_out
+        run=run,
+        dataset=dataset,
+        split=part,
+        job=job,
+        folder=folder,
+        revision=run.summary["revision"] if job.id == run.job_id else dataset.revision,
+        left_out=left_out,
     )
 
 
@@ -117,14 +128,20 @@ def unseen_images(
     lesions = {name for image in training if not (name := image.lesion_name or "0").isdecimal()}
     left_out: Counter[str] = Counter()
     images = []
-    for image in datasets.images_of(session, dataset):
+    everything = datasets.images_of(session, dataset, excluded_too=True)
+    # Images may have been added or moved since the training.
+    groups = dict(zip((image.id for image in everything), split_groups(everything), strict=True))
+    trained_on = {groups.get(image.id) for image in training}
+    for image in everything:
         if part not in ("all", image.split):
             continue
-        if image.label.class_name not in classes:
+        if image.excluded:
+            left_out["excluded from the data set"] += 1
+        elif image.label.class_name not in classes:
             left_out["of a class that the model does not know"] += 1
         elif not pictures.isdisjoint(_picture_keys(image) if is_external else [image.digest]):
             left_out["among the model's training images"] += 1
-        elif is_external and image.lesion in lesions:
+        elif groups[image.id] in trained_on or (is_external and image.lesion in lesions):
             left_out["of a lesion that the model trained on"] += 1
         else:
             images.append(image)
@@ -175,6 +192,12 @@ def arrays_of(home: Home, evaluation: Evaluation) -> Arrays:
     return Arrays(folder, *(np.load(folder / f"{name}.npy", mmap_mode="r") for name in names))
 
 
+def row_of(arrays: Arrays, evaluation: Evaluation, image: Image) -> int:
+    for row in np.flatnonzero(arrays.image_ids == image.id):
+        return int(row)
+    raise NotFoundError(f"Image {image.id} is not part of evaluation {evaluation.id}.")
+
+
 def of_run(session: Session, run: Run) -> Sequence[Evaluation]:
     return session.scalars(
         select(Evaluation).filter_by(run_id=run.id).order_by(Evaluation.id)
@@ -209,5 +232,6 @@ def info(evaluation: Evaluation) -> EvaluationInfo:
         job=evaluation.job_id,
         state=State(evaluation.job.state),
         left_out=evaluation.left_out,
+        outdated=evaluation.revision != evaluation.dataset.revision,
         **evaluation.metrics or {},
     )

@@ -61,6 +61,8 @@ class FrozenImage(BaseModel):
 
 
 class Summary(BaseModel):
+    revision: int = 0
+    """Of the data set."""
     classes: list[str]
     images: dict[Split, int]
     without_mask: int
@@ -99,7 +101,7 @@ class Summary(BaseModel):
         if self.leaked:
             notes.append(
                 f"Left out: {count(self.leaked, 'training image')} with the same patient, lesion "
-                "or content as a validation or test image."
+                "or picture as a validation or test image."
             )
         return notes
 
@@ -171,6 +173,7 @@ def gather(session: Session, user: User, dataset: Dataset, choices: Choices) -> 
         recipe=recipe,
         seed=choices.seed,
         summary=Summary(
+            revision=dataset.revision,
             classes=classes,
             images={split: counts[split] for split in Split},
             **_mask_counts(images, mask_loss=mask_loss),
@@ -190,7 +193,7 @@ def gather(session: Session, user: User, dataset: Dataset, choices: Choices) -> 
 
 def with_masks_made(session: Session, dataset: Dataset, frozen: RunInputs) -> RunInputs:
     """The same inputs, with the masks that their images were waiting for."""
-    now = {image.id: image for image in datasets.images_of(session, dataset)}
+    now = {image.id: image for image in datasets.images_of(session, dataset, excluded_too=True)}
     images = [
         image.model_copy(update=_mask_of(now[image.id])) if image.awaits_mask else image
         for image in frozen.images

@@ -49,7 +49,7 @@ class PrototypePatch(Table):
     run_id: Mapped[int] = mapped_column(ForeignKey("runs.id"))
     prototype: Mapped[int]
     rank: Mapped[int]
-    patch_id: Mapped[int] = mapped_column(ForeignKey("patches.id"))
+    patch_id: Mapped[int] = mapped_column(ForeignKey("patches.id"), index=True)
 
     patch: Mapped[Patch] = relationship()
 
@@ -65,6 +65,8 @@ class Evaluation(Dated, Table):
     """One of the data set's, or "all"."""
     job_id: Mapped[int] = mapped_column(ForeignKey("jobs.id"), index=True)
     folder: Mapped[str]
+    revision: Mapped[int]
+    """Of its data set."""
     left_out: Mapped[dict[str, Any]]
     """How many images, for each reason."""
     metrics: Mapped[dict[str, Any] | None]

@@ -63,6 +63,15 @@ def run_page(
     run_id: int, request: Request, home: CurrentHome, session: Reader, _: Reviewer
 ) -> Response:
     run = fetch(session, Run, run_id)
+    if run.dataset.deleted:
+        return page(
+            request,
+            "runs/without_data.html",
+            run=service.info(run),
+            prototypes=[] if run.is_black_box else service.card_of(home, run).prototypes,
+            evaluations=[evaluations.info(each) for each in evaluations.of_run(session, run)],
+            others=datasets.all_datasets(session),
+        )
     frozen, has_prototypes = service.inputs_of(home, run), run.finished and not run.is_black_box
     return page(
         request,

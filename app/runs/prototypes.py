@@ -102,7 +102,12 @@ def picture(
     if not 0 <= rank < len(prototype.matches):
         raise NotFoundError(f"Prototype {prototype_id} has no patch of rank {rank}.")
     match = prototype.matches[rank]
-    whole = service.picture_of(home, run, session.get_one(Image, match.image_id))
+    if not run.dataset.deleted:
+        whole = service.picture_of(home, run, session.get_one(Image, match.image_id))
+    elif rank == 0:
+        whole = Picture(bundle / prototype.source_file, transient=True)
+    else:
+        raise NotFoundError("That patch went with the run's data set.")
     if crop:
         return whole.cropped(card.grid, match.cell)
     if heat:

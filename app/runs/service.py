@@ -45,6 +45,7 @@ class RunInfo(BaseModel):
     id: int
     dataset: str
     dataset_id: int
+    dataset_deleted: bool
     practice: str | None
     """If its data set is a practice set, the class that carries the marker in training."""
     parent: int | None
@@ -129,6 +130,17 @@ def all_runs(session: Session, dataset_id: int | None = None) -> Sequence[Run]:
 
 
 def finished(session: Session, run_id: int) -> Run:
+    """With its model and its data set."""
+    run = with_model(session, run_id)
+    if run.dataset.deleted:
+        raise InputError(
+            f"The data set of run {run.id} was deleted. The run can still explain images, and be "
+            "evaluated on other data sets."
+        )
+    return run
+
+
+def with_model(session: Session, run_id: int) -> Run:
     run = fetch(session, Run, run_id)
     if not run.finished:
         raise InputError(f"Run {run.id} has no model: its training is {run.job.state}.")
@@ -140,6 +152,7 @@ def info(run: Run) -> RunInfo:
         id=run.id,
         dataset=run.dataset.name,
         dataset_id=run.dataset_id,
+        dataset_deleted=run.dataset.deleted,
         practice=run.dataset.practice,
         parent=run.parent_id,
         what_if=run.what_if,

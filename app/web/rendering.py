@@ -30,6 +30,7 @@ _templates.filters |= {
     "decimal": wording.decimal,
     "duration": wording.duration,
     "makers": wording.makers,
+    "size": wording.size,
     "percent": wording.percent,
     "bits": lambda flags: "".join("01"[flag] for flag in flags),
     "plain": lambda value: pydantic_core.to_jsonable_python(value, by_alias=True),

@@ -59,6 +59,8 @@ def upgrade() -> None:
         sa.Column("name", sa.String(), nullable=False),
         sa.Column("user_id", sa.Integer(), nullable=False),
         sa.Column("practice", sa.String(), nullable=True),
+        sa.Column("revision", sa.Integer(), nullable=False),
+        sa.Column("deleted", sa.Boolean(), nullable=False),
         sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
         sa.ForeignKeyConstraint(["user_id"], ["users.id"], name=op.f("fk_datasets_user_id")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_datasets")),
@@ -113,13 +115,19 @@ def upgrade() -> None:
         sa.Column("name", sa.String(), nullable=False),
         sa.Column("folder", sa.String(), nullable=False),
         sa.Column("source", sa.JSON(), nullable=False),
+        sa.Column("into_id", sa.Integer(), nullable=True),
+        sa.Column("download", sa.JSON(), nullable=True),
+        sa.Column("files_sent", sa.Integer(), nullable=False),
+        sa.Column("bytes_sent", sa.BigInteger(), nullable=False),
+        sa.Column("question", sa.JSON(), nullable=True),
         sa.Column("summary", sa.JSON(), nullable=True),
-        sa.Column("job_id", sa.Integer(), nullable=False),
+        sa.Column("job_id", sa.Integer(), nullable=True),
         sa.Column("dataset_id", sa.Integer(), nullable=True),
         sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
         sa.ForeignKeyConstraint(
             ["dataset_id"], ["datasets.id"], name=op.f("fk_imports_dataset_id")
         ),
+        sa.ForeignKeyConstraint(["into_id"], ["datasets.id"], name=op.f("fk_imports_into_id")),
         sa.ForeignKeyConstraint(["job_id"], ["jobs.id"], name=op.f("fk_imports_job_id")),
         sa.ForeignKeyConstraint(["user_id"], ["users.id"], name=op.f("fk_imports_user_id")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_imports")),
@@ -182,12 +190,19 @@ def upgrade() -> None:
         sa.Column("label_id", sa.Integer(), nullable=False),
         sa.Column("name", sa.String(), nullable=False),
         sa.Column("digest", sa.String(), nullable=False),
+        sa.Column("fingerprint", sa.String(), nullable=True),
+        sa.Column("look", sa.String(), nullable=False),
         sa.Column("width", sa.Integer(), nullable=False),
         sa.Column("height", sa.Integer(), nullable=False),
         sa.Column("split", sa.String(), nullable=False),
         sa.Column("lesion", sa.String(), nullable=True),
         sa.Column("patient", sa.String(), nullable=True),
+        sa.Column("licence", sa.String(), nullable=True),
+        sa.Column("credit", sa.String(), nullable=True),
         sa.Column("details", sa.JSON(), nullable=False),
+        sa.Column("first_label", sa.String(), nullable=True),
+        sa.Column("excluded", sa.Boolean(), nullable=False),
+        sa.Column("was_training", sa.Boolean(), nullable=False),
         sa.Column("mask_digest", sa.String(), nullable=True),
         sa.Column("mask_name", sa.String(), nullable=True),
         sa.Column("mask_origin", sa.String(), nullable=True),
@@ -257,6 +272,7 @@ def upgrade() -> None:
         sa.Column("split", sa.String(), nullable=False),
         sa.Column("job_id", sa.Integer(), nullable=False),
         sa.Column("folder", sa.String(), nullable=False),
+        sa.Column("revision", sa.Integer(), nullable=False),
         sa.Column("left_out", sa.JSON(), nullable=False),
         sa.Column("metrics", sa.JSON(), nullable=True),
         sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
@@ -372,6 +388,7 @@ def upgrade() -> None:
         ),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_examples")),
     )
+    op.create_index(op.f("ix_examples_patch_id"), "examples", ["patch_id"], unique=False)
     op.create_index(op.f("ix_examples_valid_set_id"), "examples", ["valid_set_id"], unique=False)
     op.create_table(
         "patch_names",
@@ -400,4 +417,7 @@ def upgrade() -> None:
         sa.UniqueConstraint(
             "run_id", "prototype", "rank", name=op.f("uq_prototype_patches_run_id_prototype_rank")
         ),
+    )
+    op.create_index(
+        op.f("ix_prototype_patches_patch_id"), "prototype_patches", ["patch_id"], unique=False
     )

@@ -7,13 +7,16 @@ export class ApiError extends Error {
 }
 
 /** Send JSON or FormData, and give the answer. XMLHttpRequest, since fetch reports no upload progress. */
-export function call(method, url, body, onProgress) {
+export function call(method, url, body, onProgress, signal) {
   const { promise, resolve, reject } = Promise.withResolvers();
   const request = new XMLHttpRequest();
   request.open(method, url);
   request.responseType = "json";
   request.upload.onprogress = (event) => onProgress?.(event.loaded / event.total);
   request.onerror = () => reject(new ApiError("Protoloupe cannot be reached. Is it still running?", 0));
+  request.onabort = () => reject(signal.reason);
+  signal?.throwIfAborted();
+  signal?.addEventListener("abort", () => request.abort());
   request.onload = () => {
     const { status, response } = request;
     if (status < 400) resolve(response);

@@ -1,13 +1,15 @@
 // A form with `data-api` goes to the JSON API, so a mistake is shown in place and nothing typed is lost.
 import { call, submit } from "./api.js";
+import { onDrop } from "./dropping.js";
 
 document.addEventListener("submit", (event) => {
   const form = event.target;
-  const { api, method = "POST", next = "" } = form.dataset;
+  const { api, method = "POST", next = "", omit } = form.dataset;
   if (!api) return;
   event.preventDefault();
   const fields = new FormData(form);
-  const body = form.querySelector("[type=file]") ? fields : Object.fromEntries(fields);
+  const given = [...fields].filter(([, value]) => value !== omit);
+  const body = form.querySelector("[type=file]") ? fields : Object.fromEntries(given);
   const bar = form.querySelector("progress");
   submit(form, async () => {
     if (bar) bar.hidden = false;
@@ -35,22 +37,10 @@ document.addEventListener("input", ({ target }) => {
   name.value = name.dataset.suggested = last.replace(/(\.zip)?["']?$/i, "");
 });
 
-const picker = document.querySelector(".drop input");
+const picker = document.querySelector("label.drop input");
 if (picker) {
-  const zone = picker.closest(".drop");
-  const hasFiles = (event) => event.dataTransfer.types.includes("Files");
-  document.addEventListener("dragover", (event) => {
-    if (!hasFiles(event)) return;
-    event.preventDefault();
-    zone.classList.add("over");
-  });
-  document.addEventListener("dragleave", () => zone.classList.remove("over"));
-  document.addEventListener("drop", (event) => {
-    if (!hasFiles(event)) return;
-    event.preventDefault();
-    zone.classList.remove("over");
-    zone.scrollIntoView({ block: "nearest" });
-    picker.files = event.dataTransfer.files;
+  onDrop(picker.closest(".drop"), ({ files }) => {
+    picker.files = files;
     for (const type of ["input", "change"]) picker.dispatchEvent(new Event(type, { bubbles: true }));
   });
 }

@@ -8,37 +8,17 @@ from hypothesis import strategies as st
 from sqlalchemy import func, select
 
 from app.accounts.service import owner
+from app.datasets import service as datasets
 from app.datasets.classes import class_of
-from app.datasets.importing import sources
 from app.datasets.importing.apply import stage, store
-from app.datasets.importing.plan import make_plan
+from app.datasets.importing.planning import make_plan
 from app.datasets.importing.sources import Source
 from app.datasets.models import Dataset, Split
 from app.datasets.splits import complete_splits, split_groups
 from ml.errors import InputError
 from ml.progress import silent
 from tests import drawn
-
-
-def folder_of(root, names, table=None):
-    for number, name in enumerate(names):
-        image, mask = drawn.lesion(seed=number)
-        drawn.save(mask if "_segmentation" in name or "masks/" in name else image, root / name)
-    if table:
-        (root / "labels.csv").write_bytes(table if isinstance(table, bytes) else table.encode())
-    return root
-
-
-def plan_of(path, **options):
-    return make_plan(Source(path=path, **options), silent)
-
-
-def classes_in(plan):
-    return {image.file.path: class_of(image.label) for image in plan.images}
-
-
-def reasons_in(plan):
-    return {each.file: each.reason for each in plan.skipped}
+from tests.app.sources import classes_in, folder_of, plan_of, reasons_in
 
 
 def test_a_zip_reads_as_its_folder_does_whatever_litter_it_holds(collection, tmp_path):
@@ -47,7 +27,8 @@ def test_a_zip_reads_as_its_folder_does_whatever_litter_it_holds(collection, tmp
         for name in ("__MACOSX/drawn/._a.jpg", "drawn/images/._b.png", "drawn/Thumbs.db"):
             opened.writestr(name, "litter")
     summary = plan_of(archive).summary()
-    assert summary == plan_of(collection).summary()
+    unpacked = plan_of(collection).summary()
+    assert summary.model_copy(update={"samples": unpacked.samples}) == unpacked
     assert (summary.images, summary.masks, summary.skipped) == (57, 57, [])
     assert summary.splits["mel"] == {"train": 12, "val": 3, "test": 4}
 
@@ -74,22 +55,6 @@ def test_masks_are_found_by_each_way_of_naming_them(tmp_path, name):
     drawn.save(drawn.lesion()[1], tmp_path / name)
     plan = plan_of(folder_of(tmp_path, ["a.png", "b.png"], "image,dx\na,mel\nb,nv"))
     assert [image.mask and image.mask.path for image in plan.images] == [name, None]
-
-
-@pytest.mark.parametrize(
-    "table",
-    [
-        "image_id,dx\na,mel\nb,nv\n",
-        "\ufeffImage ID;Diagnosis\r\n A.PNG ; Melanoma (in situ)\r\n;\r\nb.png;clark nevus\r\n",
-        "Our study,,\n\nlabel,age,file\nMEL,40,pictures\\a.png\nNV,50,pictures/b.png\n",
-        "a\tmel\nb\tnv\n",
-        "id,filename,label\nb,a.png,mel\na,b.png,nv\n",
-        "image_id\tdx\r\na\tmel\r\nb\tnv\r\n".encode("utf-16"),
-    ],
-)
-def test_tables_as_people_save_them(tmp_path, table):
-    plan = plan_of(folder_of(tmp_path, ["a.png", "b.png"], table))
-    assert classes_in(plan) == {"a.png": "mel", "b.png": "nv"}
 
 
 def test_an_ending_marks_masks_only_where_some_such_file_has_an_image(tmp_path):
@@ -145,19 +110,16 @@ def test_each_bad_file_is_named_with_its_cause_and_the_rest_is_kept(tmp_path):
     [
         ([], "image,dx\na,mel", "holds no images"),
         (["a.png"], None, "a.png: it has no label"),
-        (["part1/a.png", "part2/b.png"], "image,age,sex\na,4,f\nb,5,m", "no column of labels"),
+        (
+            ["part1/a.png", "part2/b.png"],
+            "image,age,sex\na,4,f\nb,5,m",
+            "which column of labels.csv holds",
+        ),
     ],
 )
 def test_a_source_with_nothing_to_import_says_why(tmp_path, names, table, cause):
     with pytest.raises(InputError, match=cause):
         plan_of(folder_of(tmp_path, names, table))
-
-
-def test_a_file_past_the_size_limit_is_skipped(tmp_path, monkeypatch):
-    folder_of(tmp_path, ["mel/a.png"])
-    (tmp_path / "mel/big.png").write_bytes(bytes(2**20 + 1))
-    monkeypatch.setattr(sources, "MAX_FILE_BYTES", 2**20)
-    assert reasons_in(plan_of(tmp_path)) == {"mel/big.png": "it is larger than 1 MB"}
 
 
 def test_nothing_is_stored_when_a_file_changes_or_the_name_is_taken(home, tmp_path):
@@ -167,7 +129,7 @@ def test_nothing_is_stored_when_a_file_changes_or_the_name_is_taken(home, tmp_pa
     with home.write() as session:
         session.add(Dataset(name="taken", user_id=(user := owner(session).id)))
     with pytest.raises(InputError, match="already a data set"), home.write() as session:
-        store(home, session, plan, staging, "taken", user)
+        store(home, session, plan, staging, datasets.create(session, "taken", user))
 
     drawn.save(drawn.lesion(seed=9)[0], source.path / "nv/b.png")
     with pytest.raises(InputError, match=r"nv/b\.png has changed"):
@@ -185,6 +147,10 @@ def test_nothing_is_stored_when_a_file_changes_or_the_name_is_taken(home, tmp_pa
         ("Naevus", "nv"),
         ("basal_cell_carcinoma", "bcc"),
         ("Benign", "benign"),
+        ("reed or spitz nevus", "nv"),
+        ("Solar or actinic keratosis", "akiec"),
+        ("nodular melanoma", "mel"),
+        ("melanoma?", "melanoma?"),
         ("non-melanoma", "non-melanoma"),
         ("melanoma or nevus", "melanoma or nevus"),
     ],
@@ -199,19 +165,18 @@ keys = st.none() | st.sampled_from("abcdefgh")
 @given(st.lists(st.tuples(keys, keys, st.sampled_from("xy")), min_size=1, max_size=30))
 def test_no_patient_or_lesion_is_dealt_into_two_splits(rows):
     images = [
-        SimpleNamespace(patient=p, lesion=le, digest=str(n)) for n, (p, le, _) in enumerate(rows)
+        SimpleNamespace(patient=p, lesion=le, look=str(n)) for n, (p, le, _) in enumerate(rows)
     ]
     splits = complete_splits([None] * len(rows), split_groups(images), [row[2] for row in rows])
     seen = {}
     for image, split in zip(images, splits, strict=True):
         assert (
-            seen.setdefault(image.patient or ("lesion", image.lesion or image.digest), split)
-            == split
+            seen.setdefault(image.patient or ("lesion", image.lesion or image.look), split) == split
         )
 
 
 def test_lesions_numbered_within_each_patient_do_not_join_the_patients():
-    images = [SimpleNamespace(patient=name, lesion="1", digest=name) for name in "abc"]
+    images = [SimpleNamespace(patient=name, lesion="1", look=name) for name in "abc"]
     assert len(set(split_groups(images))) == 3
 
 

@@ -42,9 +42,9 @@ def subset(real_data, tmp_path):
 
 def import_zip(page, subset):
     click(page, "Import images", "link")
-    ready(page.locator("[type=file]")).set_input_files(subset)
+    ready(page.locator("#zone")).locator("#files").set_input_files(subset)
     click(page, "Upload and check")
-    expect(page.get_by_text("Found 72 images, 72 with a mask")).to_be_visible()
+    expect(page.get_by_text("Found 72 images and 72 masks")).to_be_visible()
     expect(page.get_by_role("row", name="broken.jpg")).to_contain_text("not an image")
     click(page, "Import 72 images")
     expect(page.get_by_role("heading", name="moles", exact=True)).to_be_visible()

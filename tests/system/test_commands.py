@@ -6,6 +6,7 @@ import subprocess
 from contextlib import closing
 
 import pytest
+from PIL import Image
 
 from tests import drawn
 from tests.running import Commands
@@ -51,6 +52,25 @@ def test_prototypes_find_themselves_with_no_cache_and_no_data_set(trained, colle
         odds = math.exp(points["nv"] - points["mel"])
         assert told["probabilities"]["mel"] == pytest.approx(1 / (1 + odds))
     assert "no diagnosis" in trained.run("explain", 1, files[0]).stdout
+
+
+def test_one_picture_gets_one_explanation_however_it_was_saved(trained, tmp_path):
+    image, exif = drawn.lesion("mel", 99)[0], Image.Exif()
+    exif[0x0112] = 6
+    files = {
+        "plain.png": drawn.encoded(image),
+        "a.bmp": drawn.encoded(image, "BMP"),
+        "a.tif": drawn.encoded(image, "TIFF"),
+        "rgba.png": drawn.encoded(image.convert("RGBA")),
+        "cmyk.tif": drawn.encoded(image.convert("CMYK"), "TIFF"),
+        "deep.png": drawn.sixteen_bit_png(image),
+        "turned.png": drawn.encoded(image.transpose(Image.Transpose.ROTATE_90), exif=exif),
+        "misnamed.jpg": drawn.encoded(image, "WEBP", lossless=True),
+    }
+    for name, content in files.items():
+        (tmp_path / name).write_bytes(content)
+    first, *others = trained.json("explain", 1, *files, cwd=tmp_path)
+    assert [each | {"file": "plain.png"} for each in others] == [first] * 7
 
 
 def test_evaluating_takes_the_test_split_or_all_that_is_fair_of_another_set(trained, tmp_path):

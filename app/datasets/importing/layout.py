@@ -3,13 +3,16 @@
 import itertools
 import re
 from collections import defaultdict
+from collections.abc import Container
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from app.datasets.classes import CLASS_TITLES, class_of
-from app.datasets.importing.sources import Contents, SourceFile
-from app.datasets.importing.tables import ImageIndex
+from app.datasets.importing.names import ImageIndex
+from app.datasets.importing.publishers import IGNORED_PATHS
+from app.datasets.importing.sources import Contents, Source, SourceFile
 from app.datasets.splits import SPLIT_WORDS
+from ml.errors import InputError
 from ml.images import SUFFIXES
 
 _MASK_FOLDER = re.compile(r"mask|segmentation|ground.?truth", re.IGNORECASE)
@@ -23,10 +26,19 @@ class Pictures:
     masks: list[SourceFile]
 
 
-def sort_pictures(contents: Contents) -> Pictures:
+def sort_pictures(contents: Contents, source: Source, earlier: list[SourceFile]) -> Pictures:
+    """`earlier` are the images of a data set that is being added to."""
     pictures = _pictures(contents.files)
-    stems = {picture.path.stem.casefold() for picture in pictures}
+    stems = {picture.path.stem.casefold() for picture in pictures + earlier}
     depth = _shared_depth(pictures)
+    shared = [source.path.name, *(pictures[0].path.parts[:depth] if pictures else ())]
+    is_named_so = _MASK_FOLDER.search(shared[-1]) and all(
+        _image_stem(picture.path).casefold() in stems for picture in pictures
+    )
+    if source.only_masks or (
+        earlier and is_named_so and len({p.path.parent for p in pictures}) < 2
+    ):
+        return Pictures([], pictures)
 
     # "arm_lesion.jpg" is a photograph, unless that ending marks masks in this source.
     endings = {"segmentation"} | {
@@ -46,7 +58,7 @@ def sort_pictures(contents: Contents) -> Pictures:
 
 
 def pair_masks(
-    masks: list[SourceFile], images: ImageIndex
+    masks: list[SourceFile], images: ImageIndex, earlier: Container[SourceFile]
 ) -> tuple[dict[SourceFile, SourceFile], dict[SourceFile, str]]:
     """Each image's mask, and why the other masks have no image."""
     claims: defaultdict[SourceFile, list[SourceFile]] = defaultdict(list)
@@ -54,7 +66,10 @@ def pair_masks(
     for mask in masks:
         candidates = images.with_stem(mask.path.stem) or images.with_stem(_image_stem(mask.path))
         folders = set(mask.path.parent.parts)
-        nearness = [len(folders.intersection(image.path.parent.parts)) for image in candidates]
+        nearness = [
+            (len(folders.intersection(image.path.parent.parts)), image not in earlier)
+            for image in candidates
+        ]
         if not candidates:
             problems[mask] = "it is a mask, and no image has its name"
         elif nearness.count(max(nearness)) > 1:
@@ -88,11 +103,21 @@ def facts_from_folders(images: list[SourceFile]) -> dict[SourceFile, dict[str, s
 
 
 def _pictures(files: list[SourceFile]) -> list[SourceFile]:
-    return [
-        file
-        for file in files
-        if file.path.suffix.casefold() in SUFFIXES and not file.path.stem.endswith("_superpixels")
-    ]
+    # Kaggle's HAM10000 has each folder twice, in capitals and in small letters.
+    distinct: dict[tuple[str, str], SourceFile] = {}
+    for file in files:
+        if file.suffix in SUFFIXES and not IGNORED_PATHS.search(str(file.path)):
+            first = distinct.setdefault((str(file.path.parent).casefold(), file.path.name), file)
+            if first is not file and not _are_equal(first, file):
+                distinct[str(file.path), ""] = file
+    return list(distinct.values())
+
+
+def _are_equal(one: SourceFile, other: SourceFile) -> bool:
+    try:
+        return one.read() == other.read()
+    except InputError:
+        return False
 
 
 def _ending(path: PurePosixPath) -> str | None:

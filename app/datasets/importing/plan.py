@@ -1,28 +1,17 @@
-"""The first step of an import: read and check everything, and change nothing."""
+"""What an import would store."""
 
 import hashlib
-import io
-import os
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from app.datasets.classes import class_of
-from app.datasets.importing import layout, sources
-from app.datasets.importing.labelling import Description, describe
-from app.datasets.importing.sources import Source, SourceFile
-from app.datasets.importing.tables import ImageIndex
-from app.datasets.models import MaskOrigin, Split
-from app.datasets.splits import SPLIT_WORDS, complete_splits, split_groups
-from ml.errors import InputError
-from ml.images import check_mask, read_image, read_mask
-from ml.segmentation.doubts import Doubts, doubts_about
+from app.datasets.importing.columns import Reading
+from app.datasets.importing.sources import SourceFile
+from app.datasets.models import MaskOrigin, MaskVerdict, Split
+from ml.segmentation.doubts import Doubts
 
-MAX_CLASSES = 200
-
-type Report = Callable[[str, float], None]
+_SAMPLES = 12
 
 
 class Skipped(BaseModel):
@@ -38,6 +27,7 @@ class PlannedFile(BaseModel):
 class PlannedMask(PlannedFile):
     doubts: Doubts
     origin: MaskOrigin = MaskOrigin.GIVEN
+    verdict: MaskVerdict | None = None
 
 
 class PlannedImage(BaseModel):
@@ -45,147 +35,87 @@ class PlannedImage(BaseModel):
     mask: PlannedMask | None = None
     width: int
     height: int
+    fingerprint: str | None = None
+    look: str
     label: str
     split: Split | None
     lesion: str | None
     patient: str | None
-    details: dict[str, str]
+    licence: str | None
+    credit: str | None
+    excluded: bool = False
+    details: dict[str, str] = {}
 
-    @property
-    def digest(self) -> str:
-        return self.file.digest
+
+class Sample(BaseModel):
+    file: str
+    class_name: str = Field(alias="class")
+    model_config = {"populate_by_name": True, "serialize_by_alias": True}
 
 
 class Summary(BaseModel):
     images: int
     masks: int
+    """With those for images that were imported before."""
     classes: dict[str, int]
     splits: dict[str, dict[Split, int]]
     """For each class, its images in each split."""
+    labels: dict[str, str]
+    """Each label as written, with its class."""
+    tables: list[Reading]
+    samples: list[Sample]
     skipped: list[Skipped]
     notes: list[str]
 
 
 class Plan(BaseModel):
     images: list[PlannedImage] = []
+    masks: dict[int, PlannedMask] = {}
+    """For images that were imported before, by their id."""
+    revision: int = 0
+    """Of the data set that it adds to."""
+    classes: dict[str, str] = {}
+    """For some labels, another class than `class_of` gives."""
+    tables: list[Reading] = []
     skipped: list[Skipped] = []
     notes: list[str] = []
 
     def skip(self, file: SourceFile, reason: str) -> None:
         self.skipped.append(Skipped(file=str(file.path), reason=reason))
 
+    def class_of(self, label: str) -> str:
+        return self.classes.get(label) or class_of(label)
+
+    def samples(self) -> list[PlannedImage]:
+        """A few images, of each class in turn."""
+        seen: Counter[str] = Counter()
+
+        def turn(image: PlannedImage) -> int:
+            seen[name := self.class_of(image.label)] += 1
+            return seen[name]
+
+        chosen = sorted(self.images, key=turn)[:_SAMPLES]
+        return sorted(chosen, key=lambda image: self.class_of(image.label))
+
     def summary(self) -> Summary:
-        counts = Counter((class_of(image.label), image.split) for image in self.images)
+        counts = Counter((self.class_of(image.label), image.split) for image in self.images)
         names = sorted({name for name, _ in counts})
         splits = {name: {split: counts[name, split] for split in Split} for name in names}
         return Summary(
             images=len(self.images),
-            masks=sum(image.mask is not None for image in self.images),
+            masks=sum(image.mask is not None for image in self.images) + len(self.masks),
             classes={name: sum(by_split.values()) for name, by_split in splits.items()},
             splits=splits,
+            labels={each: self.class_of(each) for each in sorted({i.label for i in self.images})},
+            tables=self.tables,
+            samples=[
+                Sample(file=each.file.path, class_name=self.class_of(each.label))
+                for each in self.samples()
+            ],
             skipped=self.skipped,
             notes=self.notes,
         )
 
 
-def in_parallel[Item, Result](
-    work: Callable[[Item], Result], items: Sequence[Item], phase: str, report: Report
-) -> Iterator[Result]:
-    threads = min(os.process_cpu_count() or 1, 8)
-    with ThreadPoolExecutor(threads) as pool:
-        for done, result in enumerate(pool.map(work, items, buffersize=8 * threads), 1):
-            report(phase, done / len(items))
-            yield result
-
-
 def digest_of(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
-
-
-def make_plan(source: Source, report: Report) -> Plan:
-    with sources.opened(source) as contents:
-        pictures = layout.sort_pictures(contents)
-        if not pictures.images:
-            raise InputError(f"{source.path.name} holds no images, such as JPEG or PNG files.")
-        index = ImageIndex(pictures.images)
-        labelling = describe(contents, pictures.images, index)
-        masks, stray_masks = layout.pair_masks(pictures.masks, index)
-
-        plan = Plan(notes=labelling.notes)
-        for part in in_parallel(
-            lambda image: _check(image, labelling.images[image], masks.get(image)),
-            pictures.images,
-            "Checking the images",
-            report,
-        ):
-            plan.images += part.images
-            plan.skipped += part.skipped
-            plan.notes += part.notes
-    if not plan.images:
-        first = plan.skipped[0]
-        raise InputError(
-            " ".join([f"No image can be imported. {first.file}: {first.reason}.", *plan.notes])
-        )
-    for mask, reason in stray_masks.items():
-        plan.skip(mask, reason)
-    plan.skipped += [Skipped(file=name, reason=why) for name, why in labelling.absent.items()]
-    _split(plan)
-    return plan
-
-
-def _check(file: SourceFile, description: Description, mask_file: SourceFile | None) -> Plan:
-    """The plan for one image and its mask."""
-    plan, facts = Plan(), description.facts
-    try:
-        content = file.read()
-        width, height = read_image(io.BytesIO(content)).size
-        if description.problem:
-            raise InputError(description.problem)
-    except InputError as error:
-        plan.skip(file, str(error))
-        return plan
-    image = PlannedImage(
-        file=PlannedFile(path=str(file.path), digest=digest_of(content)),
-        width=width,
-        height=height,
-        label=facts["label"],
-        split=SPLIT_WORDS.get(facts.get("split", "").casefold()),
-        lesion=facts.get("lesion"),
-        patient=facts.get("patient"),
-        details=description.cells,
-    )
-    plan.images.append(image)
-    if mask_file:
-        try:
-            image.mask = _planned_mask(mask_file, width, height)
-        except InputError as error:
-            plan.skip(mask_file, f"{error}, so {file.path.name} comes without a mask")
-    return plan
-
-
-def _planned_mask(file: SourceFile, width: int, height: int) -> PlannedMask:
-    content = file.read()
-    mask = read_mask(io.BytesIO(content))
-    check_mask(mask, width, height)
-    return PlannedMask(path=str(file.path), digest=digest_of(content), doubts=doubts_about(mask))
-
-
-def _split(plan: Plan) -> None:
-    images = plan.images
-    classes = [class_of(image.label) for image in images]
-    if len(set(classes)) > MAX_CLASSES:
-        raise InputError(
-            f"The labels name {len(set(classes)):,} classes, such as “{classes[0]}”, and the limit "
-            f"is {MAX_CLASSES}. Is the right column or folder taken for the label?"
-        )
-    given = [image.split for image in images]
-    splits = complete_splits(given, split_groups(images), classes)
-    for image, split in zip(images, splits, strict=True):
-        image.split = split
-    if None in given:
-        plan.notes.append(
-            f"{given.count(None):,} images came with no split, and are split 70/15/15 "
-            "with each patient and lesion kept together."
-        )
-    if Split.VAL in splits and Split.TRAIN in given and Split.VAL not in given:
-        plan.notes.append("No validation images were given, so 15% of the training images serve.")

@@ -1,0 +1,154 @@
+"""Deleting a data set, with all that hangs on it."""
+
+import shutil
+from collections.abc import Iterable, Sequence
+
+from pydantic import BaseModel
+from sqlalchemy import ColumnElement, delete, func, select, update
+from sqlalchemy.orm import Session
+
+from app.database import Table, fetch
+from app.datasets.models import Dataset, Image, Import, Label
+from app.experiments.models import Member, Sweep
+from app.explanations.models import Upload
+from app.feedback.models import Decision, Example, Patch, PatchName, ValidSet
+from app.home import Home
+from app.jobs import service as jobs
+from app.jobs.models import UNFINISHED, Job, State
+from app.masks.models import Segmentation
+from app.operations import files
+from app.patterns.models import Annotation, Discovery
+from app.practice.models import Practice
+from app.runs import service as runs
+from app.runs.models import Evaluation, PrototypePatch, Run
+from ml.errors import InputError
+
+_TOLD: dict[type[Table], str] = {
+    Image: "image",
+    Decision: "decision",
+    PatchName: "prototype name",
+    ValidSet: "valid set",
+    Evaluation: "evaluation",
+    Sweep: "sweep",
+    Discovery: "discovery",
+    Annotation: "annotation",
+}
+
+type Doomed = dict[type[Table], ColumnElement[bool]]
+
+
+class Consequences(BaseModel):
+    goes: dict[str, int]
+    """How many of each thing."""
+    bytes: int
+    """Of the images and masks that no other data set has."""
+    runs: list[int]
+    """Its finished runs, which stay unless they are deleted too."""
+
+
+def consequences(home: Home, session: Session, dataset: Dataset) -> Consequences:
+    doomed = _of_dataset(dataset)
+    counts = {
+        noun: session.scalars(select(func.count(table.id)).where(doomed[table])).one()
+        for table, noun in _TOLD.items()
+    }
+    own = files.digests(session, Image.dataset_id == dataset.id)
+    own -= files.digests(session, Image.dataset_id != dataset.id)
+    return Consequences(
+        goes={noun: count for noun, count in counts.items() if count},
+        bytes=sum(home.stored_file(digest).stat().st_size for digest in own),
+        runs=[run.id for run in reversed(runs.all_runs(session, dataset.id)) if run.finished],
+    )
+
+
+def delete_dataset(home: Home, dataset_id: int, *, with_runs: bool) -> None:
+    with home.write() as session:
+        dataset = fetch(session, Dataset, dataset_id)
+        its_runs, doomed = runs.all_runs(session, dataset.id), _of_dataset(dataset)
+        digests = files.digests(session, Image.dataset_id == dataset.id)
+        paths = []
+        for frozen in (runs.inputs_of(home, run) for run in its_runs):
+            digests |= files.masks_of(frozen)
+            paths.append(frozen.survey)
+        going = [run for run in its_runs if with_runs or not run.finished]
+        paths += _delete_rows(session, _of_runs(session, going))
+        session.execute(update(Run).filter_by(dataset_id=dataset.id).values(valid_set_id=None))
+        paths += _delete_rows(session, doomed)
+        dataset.name, dataset.deleted = f"{dataset.name} (data set {dataset.id}, deleted)", True
+    _remove(home, paths)
+    files.release(home, digests)
+
+
+def delete_run(home: Home, run_id: int) -> None:
+    with home.write() as session:
+        run = fetch(session, Run, run_id)
+        if not run.dataset.deleted:
+            raise InputError("A run is deleted with its data set, or after it.")
+        paths = _delete_rows(session, _of_runs(session, [run]))
+    _remove(home, paths)
+
+
+def _of_dataset(dataset: Dataset) -> Doomed:
+    """In an order in which no row is left pointing at a deleted one."""
+    images = select(Image.id).filter_by(dataset_id=dataset.id)
+    patches = select(Patch.id).where(Patch.image_id.in_(images))
+    its_runs = select(Run.id).filter_by(dataset_id=dataset.id)
+    return {
+        Evaluation: Evaluation.dataset_id == dataset.id,
+        Member: Member.sweep_id.in_(select(Sweep.id).filter_by(dataset_id=dataset.id)),
+        Sweep: Sweep.dataset_id == dataset.id,
+        Practice: (Practice.source_id == dataset.id) | Practice.run_id.in_(its_runs),
+        PrototypePatch: PrototypePatch.patch_id.in_(patches),
+        Example: Example.patch_id.in_(patches),
+        ValidSet: ValidSet.dataset_id == dataset.id,
+        Decision: Decision.patch_id.in_(patches),
+        PatchName: PatchName.patch_id.in_(patches),
+        Patch: Patch.image_id.in_(images),
+        Annotation: Annotation.dataset_id == dataset.id,
+        Discovery: Discovery.dataset_id == dataset.id,
+        Segmentation: Segmentation.dataset_id == dataset.id,
+        Import: (Import.dataset_id == dataset.id) | (Import.into_id == dataset.id),
+        Image: Image.dataset_id == dataset.id,
+        Label: Label.dataset_id == dataset.id,
+    }
+
+
+def _of_runs(session: Session, going: Sequence[Run]) -> Doomed:
+    ids = [run.id for run in going]
+    session.execute(update(Run).where(Run.parent_id.in_(ids)).values(parent_id=None))
+    members = update(Member).where(Member.run_id.in_(ids))
+    session.execute(members.values(run_id=None, error="Its run was deleted."))
+    return {
+        Upload: Upload.run_id.in_(ids),
+        Evaluation: Evaluation.run_id.in_(ids),
+        PrototypePatch: PrototypePatch.run_id.in_(ids),
+        Practice: Practice.run_id.in_(ids),
+        Run: Run.id.in_(ids),
+    }
+
+
+def _delete_rows(session: Session, doomed: Doomed) -> list[str]:
+    """Cancels their waiting jobs, and gives their files and folders."""
+    paths: list[str] = []
+    for table, condition in doomed.items():
+        columns = table.__table__.columns
+        if "job_id" in columns:
+            its_jobs = Job.id.in_(select(columns.job_id).where(condition))
+            for job in session.scalars(select(Job).where(its_jobs, Job.state.in_(UNFINISHED))):
+                if job.state == State.RUNNING:
+                    raise InputError(
+                        f"Job {job.id} ({job.kind}) is working on it. Wait for it, or cancel it."
+                    )
+                jobs.cancel(job)
+        for name in {"folder", "file"}.intersection(columns.keys()):
+            paths += session.scalars(select(columns[name]).where(condition))
+        session.execute(delete(table).where(condition).execution_options(synchronize_session=False))
+    return paths
+
+
+def _remove(home: Home, paths: Iterable[str]) -> None:
+    for path in map(home.folder.joinpath, paths):
+        if path.is_dir():
+            shutil.rmtree(path, ignore_errors=True)
+        else:
+            path.unlink(missing_ok=True)

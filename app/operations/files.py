@@ -1,0 +1,44 @@
+"""A stored image or mask goes when nothing refers to it."""
+
+import time
+
+from sqlalchemy import ColumnElement, select, true
+from sqlalchemy.orm import Session
+
+from app.datasets.models import Image
+from app.home import Home
+from app.jobs.models import Job, State
+from app.runs import service as runs
+from app.runs.inputs import RunInputs
+
+# A new mask is stored a moment before the row that refers to it.
+_SETTLING_SECONDS = 600
+
+
+def digests(session: Session, condition: ColumnElement[bool]) -> set[str]:
+    rows = select(Image.digest, Image.original_mask, Image.mended_mask).where(condition)
+    return {digest for row in session.execute(rows) for digest in row if digest}
+
+
+def masks_of(frozen: RunInputs) -> set[str]:
+    return {image.mask_digest for image in frozen.images if image.mask_digest}
+
+
+def release(home: Home, freed: set[str]) -> None:
+    """Delete those of `freed` that nothing refers to, and any that were left over earlier."""
+    with home.read() as session:
+        living = [run for run in runs.all_runs(session) if not run.dataset.deleted]
+    needed = set[str]().union(*(masks_of(runs.inputs_of(home, run)) for run in living))
+    gone = []
+    with home.write() as session:  # So that no import counts on a file while it goes.
+        needed |= digests(session, true())
+        is_busy = session.scalar(select(Job.id).filter_by(state=State.RUNNING).limit(1))
+        for file in home.folder.glob("files/*/[!.]*"):
+            if file.name in needed:
+                continue
+            is_settled = file.stat().st_mtime < time.time() - _SETTLING_SECONDS
+            if is_settled or (file.name in freed and not is_busy):
+                file.unlink()
+                gone.append(file.name)
+    for entry in home.cache.made_from({*gone, *freed - needed}):
+        entry.unlink(missing_ok=True)
