@@ -33,7 +33,7 @@ class Installation:
     home: Path
 
     def run(self, *arguments: object, refused_within: int | None = None) -> Result:
-        """With `refused_within` so many bytes of memory, it must fail, and reports its message."""
+        """With `refused_within`, a cap on memory, it must fail, and reports its message."""
 
         def cap() -> None:
             if refused_within:

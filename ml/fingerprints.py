@@ -42,6 +42,8 @@ def look_alikes(fingerprints: Sequence[str | None]) -> list[tuple[int, int]]:
             bucket = queries[:, row].astype(int)
             for step in range(_COMPARED_IN_A_BUCKET):
                 (these,) = np.nonzero(starts[bucket] + step < starts[bucket + 1])
+                if not len(these):
+                    break
                 those = order[starts[bucket[these]] + step]
                 differing = np.bitwise_count(queries[these] ^ known[those]).sum(axis=1)
                 near = (differing <= _MOST_DIFFERING_BITS) & (these != those)

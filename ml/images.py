@@ -3,7 +3,7 @@
 import contextlib
 import io
 from pathlib import Path
-from typing import IO
+from typing import IO, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -36,10 +36,17 @@ _UPRIGHT = {
 _QUARTER_TURNS = [_UPRIGHT[orientation] for orientation in (5, 6, 7, 8)]
 
 ImageSource = Path | IO[bytes]
-Size = tuple[int, int]
 
 
-def _decode(source: ImageSource, least: int | None = None) -> tuple[Image.Image, Size]:
+class Decoded(NamedTuple):
+    image: Image.Image
+    size: tuple[int, int]
+    """Of the whole, upright."""
+    turn: Image.Transpose | None
+    """What set it upright, if that swapped its sides."""
+
+
+def _decode(source: ImageSource, least: int | None = None) -> Decoded:
     too_large = f"it has more than {MAX_PIXELS // 1_000_000} megapixels"
     try:
         with Image.open(source, formats=FORMATS) as image:
@@ -49,13 +56,14 @@ def _decode(source: ImageSource, least: int | None = None) -> tuple[Image.Image,
             if least:
                 image.draft(None, (least, least))
             image.load()
-            is_reduced = image.format in ("JPEG", "MPO")
+            if image.format not in ("JPEG", "MPO"):
+                whole = image.size  # Loading turns a TIFF.
             # `ImageOps.exif_transpose` also rewrites the tags, and fails on a camera's odd ones.
             turn = _UPRIGHT.get(image.getexif().get(ExifTags.Base.Orientation, 1))
             upright = image if turn is None else image.transpose(turn)
-            if not is_reduced:
-                return upright, upright.size
-            return upright, whole[::-1] if turn in _QUARTER_TURNS else whole
+            if turn in _QUARTER_TURNS:
+                return Decoded(upright, whole[::-1], turn)
+            return Decoded(upright, whole, None)
     except Image.DecompressionBombError as error:
         raise InputError(too_large) from error
     except UnidentifiedImageError as error:
@@ -66,19 +74,22 @@ def _decode(source: ImageSource, least: int | None = None) -> tuple[Image.Image,
 
 def read_image(source: ImageSource) -> Image.Image:
     """Decode an image, upright, as 8-bit RGB with no metadata."""
-    return _as_rgb(_decode(source)[0])
+    return _as_rgb(_decode(source).image)
 
 
-def glance_at(source: ImageSource, least: int) -> tuple[Image.Image, Size]:
-    """As `read_image`, but quicker, with as few as `least` pixels a side. And its true size."""
-    image, size = _decode(source, least)
-    return _as_rgb(image), size
+def glance_at(source: ImageSource, least: int) -> Decoded:
+    """As `read_image`, but quicker, with as few as `least` pixels a side."""
+    decoded = _decode(source, least)
+    return decoded._replace(image=_as_rgb(decoded.image))
 
 
 def _as_rgb(image: Image.Image) -> Image.Image:
-    if image.mode.startswith("I"):
-        # Pillow's own conversion clips at 255, which turns the picture white.
-        image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+    if image.mode.startswith(("I", "F")):
+        # Pillow's own conversion clips at 255. Floats end at 1, and many sensors fill 12 bits.
+        values = np.asarray(image)
+        full = next((top for top in (1, 255, 4095) if values.max() <= top), 65535)
+        scaled = values * np.float32(255 / full)
+        image = Image.fromarray(np.nan_to_num(scaled).round().clip(0, 255).astype(np.uint8))
     if image.mode == "CMYK" and (profile := image.info.get("icc_profile")):
         # Real inks are far from the ideal ones that Pillow's own conversion assumes.
         with contextlib.suppress(ImageCms.PyCMSError):
@@ -95,7 +106,7 @@ def _as_rgb(image: Image.Image) -> Image.Image:
 
 def read_mask(source: ImageSource, *, white_is_lesion: bool = False) -> NDArray[np.bool_]:
     """Decode a mask to (height, width), true in the lesion."""
-    image, _ = _decode(source)
+    image = _decode(source).image
     values = np.asarray(image if image.mode in ("I", "I;16", "F") else image.convert("L"))
     if values.min() == values.max() and image.has_transparency_data:
         values = np.asarray(image.convert("RGBA").getchannel("A"))
@@ -112,10 +123,19 @@ def _looks_inverted(white: NDArray[np.bool_]) -> bool:
     return bool(rim > max(0.5, white.mean() + _SPECK) and rim >= white[rows, columns].mean())
 
 
+def fits(mask: NDArray[np.bool_], width: int, height: int) -> bool:
+    rows, columns = mask.shape
+    return bool(abs(columns * height / (rows * width) - 1) <= _PROPORTION_TOLERANCE)
+
+
+def turned(mask: NDArray[np.bool_], turn: int) -> NDArray[np.bool_]:
+    return np.asarray(Image.fromarray(mask).transpose(Image.Transpose(turn)))
+
+
 def check_mask(mask: NDArray[np.bool_], width: int, height: int) -> None:
     """Refuse a mask that cannot be of an image of this size."""
     rows, columns = mask.shape
-    if abs(columns * height / (rows * width) - 1) > _PROPORTION_TOLERANCE:
+    if not fits(mask, width, height):
         raise InputError(
             f"it has another shape ({columns}×{rows}) than its image ({width}×{height})"
         )

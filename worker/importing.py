@@ -12,7 +12,7 @@ from app.datasets.importing import samples, service
 from app.datasets.importing.apply import stage, store
 from app.datasets.importing.columns import AmbiguousTableError
 from app.datasets.importing.plan import Plan, Skipped
-from app.datasets.importing.planning import make_plan
+from app.datasets.importing.planning import MisreadError, make_plan
 from app.datasets.importing.sources import Columns
 from app.datasets.models import Dataset, Import
 from app.jobs.attempts import Attempt, AttemptOverError
@@ -35,9 +35,11 @@ def plan(attempt: Attempt) -> None:
         with attempt.finishing() as session:
             _entry(session, attempt).question = error.question.model_dump()
         return
-    except InputError:
-        if source.columns == Columns():  # Or else another choice of columns may yet read it.
-            with attempt.write():
+    except InputError as error:
+        with attempt.write() as (session, _):
+            if isinstance(error, MisreadError) and error.tables:
+                _entry(session, attempt).misread = [each.model_dump() for each in error.tables]
+            elif source.columns == Columns():  # No other choice of columns is left to try.
                 shutil.rmtree(folder, ignore_errors=True)
         raise
     made.revision = revision

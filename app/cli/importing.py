@@ -84,6 +84,8 @@ def _import(
             asked = error.question
             options = (f"{key} ({', '.join(values)})" for key, values in asked.examples.items())
             advice = f"Name it with --{asked.fact}-column. It may be: {'; '.join(options)}."
+            if asked.fact == "label":
+                advice += " For the names of the folders, give --label-column ''."
             raise InputError(f"{error} {advice}") from error
         plan.revision = revision
         plan.skipped += [Skipped(file=file, reason=why) for file, why in missing.items()]

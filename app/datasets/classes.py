@@ -2,6 +2,7 @@
 
 import functools
 import re
+import unicodedata
 
 CLASS_TITLES = {
     "akiec": "actinic keratosis",
@@ -13,6 +14,7 @@ CLASS_TITLES = {
     "vasc": "vascular lesion",
 }
 
+DIAGNOSES = frozenset({*CLASS_TITLES, "benign", "malignant"})
 MAX_LABEL_LENGTH = 200
 
 _SPELLINGS = {
@@ -26,7 +28,8 @@ _SPELLINGS = {
 }
 # "Melanoma or nevus" and "not nevus" name a diagnosis without being it.
 _HEDGE = re.compile(
-    r"\b(no|non|not|without|vs|negative|free|suspected|possible|mimic\w*|simulat\w*)\b"
+    r"\b(no|non|not|without|vs|negative|free|rule out|r/o|exclu\w*|except|other"
+    r"|suspected|possible|mimic\w*|simulat\w*)\b"
     r"|(?<!reed )(?<!spitz )(?<!solar )\bor\b|\?|melanoma like|(melanoma|nevus|nevi)s? and\b"
 )
 
@@ -34,7 +37,8 @@ _HEDGE = re.compile(
 @functools.lru_cache(maxsize=2**12)
 def class_of(label: str) -> str:
     """One of the known classes, or else the label itself in lower case."""
-    written = " ".join(label.casefold().split()).removesuffix(", nos")
+    written = " ".join(unicodedata.normalize("NFKC", label).casefold().split())
+    written = written.removesuffix(".").removesuffix(", nos") or written
     words = re.sub(r"[\s_-]+", " ", written).replace("not otherwise specified", "")
     if not _HEDGE.search(words):
         for class_name, spelling in _SPELLINGS.items():

@@ -1,7 +1,7 @@
 from enum import StrEnum
 from typing import Any
 
-from sqlalchemy import BigInteger, ForeignKey, Index, UniqueConstraint
+from sqlalchemy import JSON, BigInteger, ForeignKey, Index, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from app.database import Dated, Table
@@ -68,6 +68,8 @@ class Image(Table):
     """Equal for the copies and near-copies of one picture in its data set."""
     width: Mapped[int]
     height: Mapped[int]
+    turn: Mapped[int | None]
+    """The quarter turn that sets it upright, if its file asks for one."""
     split: Mapped[str]
     lesion: Mapped[str | None]
     patient: Mapped[str | None]
@@ -113,6 +115,8 @@ class Import(Dated, Table):
     files_sent: Mapped[int] = mapped_column(default=0)
     bytes_sent: Mapped[int] = mapped_column(BigInteger, default=0)
     question: Mapped[dict[str, Any] | None]
+    misread: Mapped[list[dict[str, Any]]] = mapped_column(JSON, default=list)
+    """How its tables were read, if that left nothing to import."""
     summary: Mapped[dict[str, Any] | None]
     job_id: Mapped[int | None] = mapped_column(ForeignKey("jobs.id"))
     dataset_id: Mapped[int | None] = mapped_column(ForeignKey("datasets.id"))

@@ -103,7 +103,7 @@ def render(home: Home, picture: Picture) -> bytes:
 
 def _draw(picture: Picture) -> bytes:
     is_whole = picture.crop_to is None
-    image = glance_at(picture.file, picture.size)[0] if is_whole else read_image(picture.file)
+    image = glance_at(picture.file, picture.size).image if is_whole else read_image(picture.file)
     if picture.crop_to and picture.cell:
         return drawing.as_jpeg(drawing.crop(image, picture.crop_to, picture.cell, picture.size))
     image = drawing.scaled(image, picture.size, picture.crop_to or drawing.WHOLE)

@@ -1,6 +1,8 @@
 """Splits that keep each patient, lesion and picture on one side."""
 
+import functools
 import random
+import re
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Sequence
 from typing import Protocol
@@ -17,6 +19,20 @@ SPLIT_WORDS = {
     **dict.fromkeys(("val", "valid", "validation", "dev"), Split.VAL),
     **dict.fromkeys(("test", "testing"), Split.TEST),
 }
+
+
+@functools.lru_cache(maxsize=2**12)
+def split_named(name: str) -> Split | None:
+    """The one split that the name of a folder or table speaks of, as `test_set` does."""
+    words = re.findall("[a-z]+", name.casefold())
+    named = {SPLIT_WORDS[word] for word in words if word in SPLIT_WORDS}
+    return named.pop() if len(named) == 1 else None
+
+
+def are_in_other_splits(these: Sequence[str], those: Sequence[str]) -> bool:
+    """Whether the innermost folders that name a split disagree."""
+    one, other = (next(filter(None, map(split_named, each[::-1])), None) for each in (these, those))
+    return bool(one and other and one != other)
 
 
 class Identified(Protocol):

@@ -22,6 +22,8 @@ class Sweep(Dated, Table):
     job_id: Mapped[int | None] = mapped_column(ForeignKey("jobs.id"))
     """Its latest. It queues one at a time, so that single jobs come between."""
     paused: Mapped[bool] = mapped_column(default=False)
+    revision: Mapped[int]
+    """Of the data set, when the sweep began or was last resumed."""
     finished: Mapped[bool] = mapped_column(default=False)
 
     dataset: Mapped[Dataset] = relationship(lazy="joined")
@@ -30,7 +32,9 @@ class Sweep(Dated, Table):
 
     @property
     def obstacle(self) -> str | None:
-        """Why its masks or an evaluation came to nothing. It goes past only a failed run."""
+        """Why it cannot go on unasked. It goes past only a failed run."""
+        if self.revision != self.dataset.revision and not self.finished:
+            return "Its data set has changed, so later runs would be ranked on other images."
         job = self.job
         if not job or job.unfinished or job.state == State.DONE or job.kind == TRAIN_JOB:
             return None

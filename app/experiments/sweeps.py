@@ -101,7 +101,8 @@ def create(home: Home, session: Session, user: User, plan: Plan) -> Sweep:
     plan, _ = check(home, session, user, plan)
     sweep = Sweep(
         user_id=user.id,
-        dataset=datasets.find(session, plan.dataset),
+        dataset=(dataset := datasets.find(session, plan.dataset)),
+        revision=dataset.revision,
         plan=plan.model_dump(),
         valid_set_id=plan.valid_set if plan.remembers else None,
         members=plan.members(),
@@ -114,6 +115,8 @@ def create(home: Home, session: Session, user: User, plan: Plan) -> Sweep:
 def set_paused(sweep: Sweep, *, paused: bool) -> None:
     """The job in hand stops too, and later goes on from its last whole epoch."""
     sweep.paused = paused and not sweep.finished
+    if not paused:
+        sweep.revision = sweep.dataset.revision
     if sweep.job and sweep.job.unfinished:
         sweep.job.held = paused
     elif sweep.obstacle and not paused:

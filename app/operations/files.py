@@ -1,5 +1,6 @@
 """A stored image or mask goes when nothing refers to it."""
 
+import contextlib
 import time
 
 from sqlalchemy import ColumnElement, select, true
@@ -25,20 +26,25 @@ def masks_of(frozen: RunInputs) -> set[str]:
 
 
 def release(home: Home, freed: set[str]) -> None:
-    """Delete those of `freed` that nothing refers to, and any that were left over earlier."""
+    """Delete what nothing refers to: `freed` at once, and other files once they have settled."""
     with home.read() as session:
-        living = [run for run in runs.all_runs(session) if not run.dataset.deleted]
-    needed = set[str]().union(*(masks_of(runs.inputs_of(home, run)) for run in living))
-    gone = []
+        unused = {file.name for file in home.folder.glob("files/*/[!.]*")} - digests(
+            session, true()
+        )
+        living = (
+            [run for run in runs.all_runs(session) if not run.dataset.deleted] if unused else []
+        )
+    for run in living:
+        unused -= masks_of(runs.inputs_of(home, run))
+    if not unused:
+        return
     with home.write() as session:  # So that no import counts on a file while it goes.
-        needed |= digests(session, true())
+        unused -= digests(session, true())
         is_busy = session.scalar(select(Job.id).filter_by(state=State.RUNNING).limit(1))
-        for file in home.folder.glob("files/*/[!.]*"):
-            if file.name in needed:
-                continue
-            is_settled = file.stat().st_mtime < time.time() - _SETTLING_SECONDS
-            if is_settled or (file.name in freed and not is_busy):
-                file.unlink()
-                gone.append(file.name)
-    for entry in home.cache.made_from({*gone, *freed - needed}):
+        for file in map(home.stored_file, unused):
+            with contextlib.suppress(FileNotFoundError):
+                is_settled = file.stat().st_mtime < time.time() - _SETTLING_SECONDS
+                if is_settled or (file.name in freed and not is_busy):
+                    file.unlink()
+    for entry in home.cache.made_from(unused):
         entry.unlink(missing_ok=True)

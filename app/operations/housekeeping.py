@@ -8,12 +8,13 @@ from sqlalchemy import delete, select
 from app.accounts.models import Credential
 from app.database import now
 from app.datasets.importing import service as imports
-from app.datasets.models import Import
+from app.datasets.models import Dataset, Import
 from app.explanations.findings import LOOK_JOB
 from app.explanations.models import Upload
 from app.explanations.service import UPLOAD_LIFETIME
 from app.home import Home
 from app.jobs.models import UNFINISHED, Job, Queue
+from app.operations import files
 
 PREVIEW_LIFETIME = timedelta(days=7)
 
@@ -23,6 +24,7 @@ def tidy(home: Home) -> None:
         expired = delete(Upload).where(Upload.created_at < now() - UPLOAD_LIFETIME)
         for file in session.scalars(expired.returning(Upload.file)):
             (home.folder / file).unlink(missing_ok=True)
+        has_deleted = session.scalar(select(Dataset.id).filter_by(deleted=True).limit(1))
         previews = set()
         for entry in session.scalars(select(Import)).all():
             is_stale = entry.created_at < now() - (
@@ -53,4 +55,6 @@ def tidy(home: Home) -> None:
     ]
     for folder in abandoned:
         shutil.rmtree(folder, ignore_errors=True)
+    if has_deleted:  # A deletion leaves files that a running job might have been storing.
+        files.release(home, set())
     home.cache.prune(int(home.settings.cache_gb * 1e9))

@@ -56,6 +56,10 @@ class Comparison(BaseModel):
     ignored: list[Ignored]
 
 
+class OtherImagesError(InputError):
+    pass
+
+
 class _Calls:
     """One run's predictions for its validation images."""
 
@@ -86,7 +90,9 @@ def compare(home: Home, session: Session, run: Run, earlier_id: int | None) -> C
     earlier, examples = runs.finished(session, earlier_id), runs.inputs_of(home, run).examples
     old, new = (Knowledge(home, session, each, examples) for each in (earlier, run))
     if (old.card.classes, _image_ids(old)) != (new.card.classes, _image_ids(new)):
-        raise InputError(f"Runs {earlier.id} and {run.id} have different images, labels or splits.")
+        raise OtherImagesError(
+            f"Runs {earlier.id} and {run.id} have different images, labels or splits."
+        )
 
     figures: dict[str, Figure] = {}
     images: list[ComparedImage] = []

@@ -77,13 +77,19 @@ def before_and_after(
 ) -> Response:
     run = fetch(session, Run, run_id)
     chain = rounds.chain(session, run)
-    can_compare = run.finished and (since or run.parent_id)
+    compared, obstacle = None, None
+    try:
+        if run.finished and (since or run.parent_id):
+            compared = comparison.compare(home, session, run, since)
+    except comparison.OtherImagesError as error:
+        obstacle = str(error)
     return page(
         request,
         "review/changes.html",
         run=runs.info(run),
         job=jobs.status(session, run.job),
-        comparison=comparison.compare(home, session, run, since) if can_compare else None,
+        comparison=compared,
+        obstacle=obstacle,
         chain=list(map(runs.info, chain)),
         validation=evaluations.on_validation(session, chain),
     )

@@ -13,6 +13,7 @@ from app.datasets.importing import service as imports
 from app.datasets.importing.apply import stage, store
 from app.datasets.importing.sources import Source
 from app.datasets.models import Dataset
+from app.experiments.advancing import advance_all
 from app.runs import inputs
 from app.runs.choices import Choices
 from ml.errors import InputError
@@ -74,6 +75,19 @@ def test_edits_reach_the_next_run_and_leave_an_earlier_one_alone(site, client):
     assert client.get("/runs/1/review").status_code == 200
 
 
+def test_a_sweep_pauses_when_its_data_set_changes(site, client):
+    plan = {"dataset": 1, "classes": ["mel", "nv"], "objectives": ["lp"], "seeds": [0, 1]}
+    client.post("/api/v1/sweeps", json=plan).raise_for_status()
+    client.patch(f"{API}/images/1", json={"excluded": True})
+    client.post(f"/api/v1/jobs/{client.get('/api/v1/runs/2').json()['job']}/cancel")
+
+    advance_all(site.home)
+
+    sweep = client.get("/api/v1/sweeps/1").json()
+    assert (sweep["state"], "has changed" in sweep["obstacle"]) == ("paused", True)
+    assert client.post("/api/v1/sweeps/1/resume").json()["obstacle"] is None
+
+
 def test_a_leak_is_reported_and_only_its_training_copy_is_left_out(site, client, tmp_path):
     mirrored = drawn.lesion("mel", 15)[0].transpose(Pillow.Transpose.FLIP_LEFT_RIGHT)
     drawn.save(mirrored, tmp_path / "more/near.bmp")
@@ -108,6 +122,9 @@ def test_added_images_follow_their_lesion_and_given_masks_stay(site, client, tmp
 
     assert images_in(client)["new.png"]["mask_origin"] == "given"
     assert "never overwritten" in reasons_in(plan)["mel_0.png"]
+
+    held_out = folder_of(tmp_path / "held out", ["test/nv/x.png", "test/nv/y.png", "test/nv/z.png"])
+    assert {image.split for image in bring_in(site.home, held_out, into=1).images} == {"test"}
 
 
 def test_an_export_imports_again_unchanged(site, client, tmp_path):

@@ -2,9 +2,11 @@ import zipfile
 from collections import Counter
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image
 from sqlalchemy import func, select
 
 from app.accounts.service import owner
@@ -16,6 +18,7 @@ from app.datasets.importing.sources import Source
 from app.datasets.models import Dataset, Split
 from app.datasets.splits import complete_splits, split_groups
 from ml.errors import InputError
+from ml.images import read_mask
 from ml.progress import silent
 from tests import drawn
 from tests.app.sources import classes_in, folder_of, plan_of, reasons_in
@@ -55,6 +58,19 @@ def test_masks_are_found_by_each_way_of_naming_them(tmp_path, name):
     drawn.save(drawn.lesion()[1], tmp_path / name)
     plan = plan_of(folder_of(tmp_path, ["a.png", "b.png"], "image,dx\na,mel\nb,nv"))
     assert [image.mask and image.mask.path for image in plan.images] == [name, None]
+
+
+@pytest.mark.parametrize("is_drawn_sideways", [False, True])
+def test_a_mask_lies_on_its_photograph_however_that_is_turned(home, tmp_path, is_drawn_sideways):
+    (image, mask), exif = drawn.lesion(), Image.Exif()
+    exif[0x0112] = 6
+    drawn.save(mask.rotate(90 * is_drawn_sideways, expand=True), tmp_path / "mel/a_mask.png")
+    image.rotate(90, expand=True).save(tmp_path / "mel/a.jpg", exif=exif)
+    plan = plan_of(source := tmp_path / "mel")
+    stage(home, Source(path=source), plan, tmp_path / "staged", silent)
+    assert (
+        read_mask(tmp_path / "staged" / plan.images[0].mask.digest) == np.asarray(mask, bool)
+    ).all()
 
 
 def test_an_ending_marks_masks_only_where_some_such_file_has_an_image(tmp_path):

@@ -22,6 +22,7 @@ TWO = {"a.png": "mel", "b.png": "nv"}
         "id,filename,label\nb,a.png,mel\na,b.png,nv\n",
         "image_id\tdx\r\na\tmel\r\nb\tnv\r\n".encode("utf-16"),
         "Study\nFoto;Alter;Befund\na;40;melanoma\nb;50;nevus\n",
+        "image,family_melanoma,dx\na,0,mel\nb,1,nv\n",
         "image,label,dx\na,1,mel\nb,0,nv\n",
         "image;MEL;NV;hair\na;1,0;0,0;1\nb;0,0;1,0;1\n",
     ],
@@ -90,6 +91,8 @@ def test_an_ambiguous_table_asks_and_takes_the_answer(tmp_path, table, fact, ans
         ("image,dx,lesion\na,Melanoma, NOS,1\nb,nv,2\nc,nv,3", "more cells than the header"),
         ("image,MEL,NV\na,1,1\nb,0,1", "ticks several classes"),
         ("image,MEL,NV\na,0,0\nb,0,1", "no label"),
+        ("image_id,melanoma,seborrheic_keratosis\na,,0\nb,0,0\nc,1,0", "no label"),
+        ("image,MEL,NV\na,#REF!,0\nb,0,1\nc,1,0\nd,1e0,0", "“#REF!” under MEL"),
     ],
 )
 def test_a_row_that_cannot_be_trusted_is_skipped(tmp_path, table, cause):
@@ -98,11 +101,44 @@ def test_a_row_that_cannot_be_trusted_is_skipped(tmp_path, table, cause):
     assert cause in reasons_in(plan)["a.png"]
 
 
+def test_a_folder_that_only_mentions_a_class_labels_nothing(tmp_path):
+    assert classes_in(plan_of(folder_of(tmp_path / "Nevi", ["a.png"]))) == {"a.png": "nv"}
+    with pytest.raises(InputError, match="it has no label"):
+        plan_of(folder_of(tmp_path / "in", ["melanoma study/a.png"]))
+
+
 def test_the_names_of_tables_give_the_split(tmp_path):
     for name, image in (("train", "a"), ("val_labels", "b"), ("Test", "c")):
         (tmp_path / f"{name}.csv").write_text(f"image,dx\n{image},mel")
     plan = plan_of(folder_of(tmp_path, ["a.png", "b.png", "c.png"]))
     assert [image.split for image in plan.images] == ["train", "val", "test"]
+
+
+@pytest.mark.parametrize(
+    ("folders", "table"),
+    [(["0", "1"], "image,age\na,50\nb,60"), (["mel", "nv"], "image,category\na,x\nb,y")],
+)
+def test_a_column_does_not_silently_beat_class_folders(tmp_path, folders, table):
+    folder_of(tmp_path, [f"{folders[0]}/a.png", f"{folders[1]}/b.png"], table)
+    with pytest.raises(AmbiguousTableError):
+        plan_of(tmp_path)
+    assert list(classes_in(plan_of(tmp_path, columns={"label": ""})).values()) == folders
+
+
+@pytest.mark.parametrize(
+    ("names", "tables"),
+    [
+        (["train_set/site/mel/a.png", "test_set/site/nv/b.png"], {}),
+        (["x/a.png", "y/b.png"], {"t.csv": "image,Befund,dataset\na,mel,train\nb,nv,test"}),
+        (["a.png", "b.png"], {"all.csv": "image,dx\na,mel", "x_Test_y.csv": "image,dx\nb,nv"}),
+        (["train/1.png", "test/1.png"], {"train.csv": "id,dx\n1,mel", "test.csv": "id,dx\n1,nv"}),
+    ],
+)
+def test_a_given_test_set_stays_one(tmp_path, names, tables):
+    for name, table in tables.items():
+        (tmp_path / name).write_text(table)
+    images = {image.file.path: image for image in plan_of(folder_of(tmp_path, names)).images}
+    assert [(images[n].label, images[n].split) for n in names] == [("mel", "train"), ("nv", "test")]
 
 
 def test_a_damaged_workbook_is_named(tmp_path):

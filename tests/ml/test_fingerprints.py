@@ -31,7 +31,7 @@ def test_blank_pictures_are_like_no_other():
 def test_a_glance_gives_the_upright_size_of_the_whole():
     exif = Image.Exif()
     exif[0x0112] = 6
-    small, size = glance_at(
+    small, size, _ = glance_at(
         io.BytesIO(encoded(Image.new("RGB", (800, 600)), "JPEG", exif=exif)), 64
     )
     assert (small.size, size) == ((75, 100), (600, 800))

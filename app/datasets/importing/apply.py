@@ -19,7 +19,7 @@ from ml.errors import InputError
 
 _ROWS_AT_ONCE = 2000
 _AS_PLANNED = {"width", "height", "fingerprint", "look", "split", "lesion", "patient", "details"}
-_AS_PLANNED |= {"licence", "credit", "excluded"}
+_AS_PLANNED |= {"licence", "credit", "excluded", "turn"}
 
 
 def stage(home: Home, source: Source, plan: Plan, staging: Path, report: Report) -> None:
@@ -28,7 +28,7 @@ def stage(home: Home, source: Source, plan: Plan, staging: Path, report: Report)
     def copy(pair: tuple[PlannedFile, SourceFile | None]) -> None:
         planned, file = pair
         try:
-            content = file.read() if file else b""
+            content = planned.stored(file.read()) if file else b""
         except InputError as error:
             raise InputError(f"{planned.path} cannot be imported: {error}.") from error
         if digest_of(content) != planned.digest:

@@ -6,11 +6,11 @@ from enum import StrEnum
 from app.datasets.importing.labelling import Description
 from app.datasets.importing.plan import Plan, PlannedFile, PlannedImage, PlannedMask, digest_of
 from app.datasets.importing.sources import SourceFile
-from app.datasets.models import MaskOrigin, MaskVerdict
+from app.datasets.models import Image, MaskOrigin, MaskVerdict
 from app.datasets.splits import SPLIT_WORDS
 from ml import fingerprints
 from ml.errors import InputError
-from ml.images import check_mask, glance_at, read_mask
+from ml.images import check_mask, fits, glance_at, read_mask, turned
 from ml.segmentation.doubts import doubts_about
 
 
@@ -19,7 +19,7 @@ def check_image(file: SourceFile, description: Description, mask_file: SourceFil
     plan, facts = Plan(), description.facts
     try:
         content = file.read()
-        small, (width, height) = glance_at(io.BytesIO(content), fingerprints.SIDE)
+        small, (width, height), turn = glance_at(io.BytesIO(content), fingerprints.SIDE)
         if description.problem:
             raise InputError(description.problem)
     except InputError as error:
@@ -29,6 +29,7 @@ def check_image(file: SourceFile, description: Description, mask_file: SourceFil
         file=PlannedFile(path=str(file.path), digest=(digest := digest_of(content))),
         width=width,
         height=height,
+        turn=turn,
         fingerprint=fingerprints.fingerprint(small),
         look=digest,
         label=facts["label"],
@@ -43,7 +44,7 @@ def check_image(file: SourceFile, description: Description, mask_file: SourceFil
     plan.images.append(image)
     if mask_file:
         try:
-            image.mask = planned_mask(mask_file, width, height)
+            image.mask = planned_mask(mask_file, image)
         except InputError as error:
             plan.skip(mask_file, f"{error}, so {file.path.name} comes without a mask")
         else:
@@ -52,11 +53,16 @@ def check_image(file: SourceFile, description: Description, mask_file: SourceFil
     return plan
 
 
-def planned_mask(file: SourceFile, width: int, height: int) -> PlannedMask:
-    content = file.read()
+def planned_mask(file: SourceFile, image: Image | PlannedImage) -> PlannedMask:
+    content, turn = file.read(), None
     mask = read_mask(io.BytesIO(content))
-    check_mask(mask, width, height)
-    return PlannedMask(path=str(file.path), digest=digest_of(content), doubts=doubts_about(mask))
+    if image.turn is not None and not fits(mask, image.width, image.height):
+        # It was drawn by a tool that shows a photograph sideways, as its pixels lie.
+        mask, turn = turned(mask, image.turn), image.turn
+    check_mask(mask, image.width, image.height)
+    planned = PlannedMask(path=str(file.path), digest="", doubts=doubts_about(mask), turn=turn)
+    planned.digest = digest_of(planned.stored(content))
+    return planned
 
 
 def _member[Kind: StrEnum](kind: type[Kind], word: str | None) -> Kind | None:

@@ -3,18 +3,24 @@
 import itertools
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
 
 from pydantic import BaseModel
 
-from app.datasets.classes import CLASS_TITLES, class_of
+from app.datasets.classes import CLASS_TITLES, DIAGNOSES, class_of
+from app.datasets.importing import ticks
 from app.datasets.importing.names import ImageIndex
 from app.datasets.importing.sources import Columns
-from app.datasets.importing.tables import COARSE_LABELS, USUAL_NAMES, Table, column_name
+from app.datasets.importing.tables import (
+    BLANKS,
+    COARSE_LABELS,
+    USUAL_NAMES,
+    Fact,
+    Table,
+    column_name,
+)
+from app.datasets.splits import SPLIT_WORDS
 from ml.errors import InputError
 
-BLANKS = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "unknown", "unk", "-", "?"})
-_TICKED, _UNTICKED = {"1", "x", "true", "yes", "y"}, {"0", "false", "no", "n", *BLANKS}
 _WHOLE_NUMBER = re.compile(r"(\d+)[.,]0+")
 _EXAMPLES = 3
 
@@ -42,14 +48,6 @@ class AmbiguousTableError(InputError):
         super().__init__(text)
 
 
-@dataclass(frozen=True)
-class Fact:
-    columns: list[str]
-    values: list[str]
-    """For each row. Empty where it says nothing."""
-    contradicted: frozenset[int] = frozenset()
-
-
 type Facts = dict[str, Fact]
 
 
@@ -60,7 +58,10 @@ def facts_in(table: Table, chosen: Columns, images: ImageIndex) -> Facts:
         if name in table.columns:
             facts[fact] = _plain(table, name, fact)
     for fact in USUAL_NAMES.keys() - {"image", "label", *given, *table.publisher.columns}:
-        if names := _filled_in(table, USUAL_NAMES[fact]) or _present(table, USUAL_NAMES[fact]):
+        names = _filled_in(table, USUAL_NAMES[fact]) or _present(table, USUAL_NAMES[fact])
+        if fact == "split":
+            names = _split_columns(table, names)
+        if names and not (fact == "lesion" and _names_classes(table.columns[names[0]])):
             facts[fact] = _plain(table, names[0], fact)
     if "label" not in {*given, *facts} and (label := _label(table)):
         facts["label"] = label
@@ -69,19 +70,18 @@ def facts_in(table: Table, chosen: Columns, images: ImageIndex) -> Facts:
     return facts
 
 
-def guessed_label(table: Table, facts: Facts) -> Fact:
-    """For when nothing else gives labels."""
+def guessed_label(table: Table, facts: Facts, *, folders_may_be_classes: bool) -> Fact | None:
+    """For when no column has a usual name, and the folders are not diagnoses."""
     others = [name for name in table.columns if not any(name in f.columns for f in facts.values())]
     diagnoses = [name for name in others if _names_classes(table.columns[name])]
-    is_bare = len(others) == 1 and len(table.columns) == 2
-    if is_bare or len(diagnoses) == 1:
-        return _plain(table, (diagnoses or others)[0], "label")
-    if others and (ticked := _ticked(table, others)).keys() == set(others):
-        label = _from_ticks(table, ticked, "")
-        if all(label.values) and not label.contradicted:
-            return label
+    if len(diagnoses) == 1:
+        return _plain(table, diagnoses[0], "label")
+    if label := ticks.of_all(table, others):
+        return label
     if not others:
-        raise InputError(f"The table {table.name} has no column of labels.")
+        return None
+    if len(table.columns) == 2 and not folders_may_be_classes:
+        return _plain(table, others[0], "label")
     text = f"It is not clear which column of {table.name} holds the labels."
     raise AmbiguousTableError(table, "label", text, others)
 
@@ -125,8 +125,17 @@ def _filled_in(table: Table, names: Iterable[str]) -> list[str]:
 
 
 def _names_classes(values: list[str]) -> bool:
-    known = {value for value in set(values) if class_of(value) in CLASS_TITLES}
+    known = {value for value in set(values) if class_of(value) in DIAGNOSES}
     return 2 * sum(value in known for value in values) > len(values)
+
+
+def _split_columns(table: Table, usual: list[str]) -> list[str]:
+    """A column of nothing but train and test is the split, and a “set” of A and B is not."""
+    words = {
+        name: {v.casefold() for v in set(cells)} - BLANKS for name, cells in table.columns.items()
+    }
+    named = [name for name in usual if name == "split" or words[name] & SPLIT_WORDS.keys()]
+    return named or [name for name, said in words.items() if said and said <= SPLIT_WORDS.keys()]
 
 
 def _image_column(table: Table, facts: Facts, images: ImageIndex) -> str:
@@ -153,7 +162,7 @@ def _label(table: Table) -> Fact | None:
         return Fact(names, [publisher.codes.get(value, value) for value in firsts])
     if names := _filled_in(table, USUAL_NAMES["label"]):
         return _one_of(table, names)
-    if label := _one_column_a_class(table):
+    if label := ticks.of_known_classes(table):
         return label
     names = _filled_in(table, COARSE_LABELS) or _present(table, USUAL_NAMES["label"])
     label = _plain(table, names[0], "label") if names else None
@@ -175,41 +184,3 @@ def _one_of(table: Table, names: list[str]) -> Fact:
         raise AmbiguousTableError(table, "label", text, names)
     in_words = (label for label in labels if not "".join(label.values).isdecimal())
     return next(itertools.chain(worded, in_words, labels))
-
-
-def _ticked(table: Table, names: Iterable[str]) -> dict[str, set[int]]:
-    """For each of these columns that holds only ticks, the rows that have one."""
-    found = {}
-    for name in names:
-        words = {value: _cleaned(value).casefold() for value in set(table.columns[name])}
-        if set(words.values()) <= _TICKED | _UNTICKED:
-            found[name] = {n for n, v in enumerate(table.columns[name]) if words[v] in _TICKED}
-    return found
-
-
-def _one_column_a_class(table: Table) -> Fact | None:
-    ticked = _ticked(table, table.columns)
-    known = {name: rows for name, rows in ticked.items() if class_of(name) in CLASS_TITLES}
-    if not known:
-        return None
-    # A column such as SCC is one more class if it is ticked only where no other is.
-    covered, more = set[int]().union(*known.values()), {}
-    for name, rows in ticked.items():
-        if rows and covered.isdisjoint(rows):
-            more[name] = rows
-            covered |= rows
-    first = next(iter(known))
-    if len(known) > 2 or len(covered) == len(table.columns[first]):
-        return _from_ticks(table, known | more, "")
-    alone = f"not {table.titles[first]}" if len(known) == 1 else ""
-    return _from_ticks(table, known, table.publisher.unflagged or alone)
-
-
-def _from_ticks(table: Table, ticked: dict[str, set[int]], unflagged: str) -> Fact:
-    count = len(table.columns[next(iter(ticked))])
-    rows = [[table.titles[name] for name in ticked if row in ticked[name]] for row in range(count)]
-    return Fact(
-        list(ticked),
-        [_cleaned(" and ".join(titles)) if titles else unflagged for titles in rows],
-        frozenset(row for row, titles in enumerate(rows) if len(titles) > 1),
-    )

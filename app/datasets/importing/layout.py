@@ -1,5 +1,6 @@
 """What the names of files and folders say: image or mask, class, split."""
 
+import functools
 import itertools
 import re
 from collections import defaultdict
@@ -7,16 +8,17 @@ from collections.abc import Container
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
-from app.datasets.classes import CLASS_TITLES, class_of
+from app.datasets.classes import CLASS_TITLES, DIAGNOSES, class_of, class_title
 from app.datasets.importing.names import ImageIndex
 from app.datasets.importing.publishers import IGNORED_PATHS
 from app.datasets.importing.sources import Contents, Source, SourceFile
-from app.datasets.splits import SPLIT_WORDS
+from app.datasets.importing.tables import BLANKS
+from app.datasets.splits import are_in_other_splits, split_named
 from ml.errors import InputError
 from ml.images import SUFFIXES
 
 _MASK_FOLDER = re.compile(r"mask|segmentation|ground.?truth", re.IGNORECASE)
-_MASK_ENDING = re.compile(r"[_-](segmentation|lesion|mask)$", re.IGNORECASE)
+_MASK_ENDING = re.compile(r"[_-](segmentation|lesion|mask|seg|gt)$", re.IGNORECASE)
 _PLAIN_FOLDERS = frozenset({"images", "image", "imgs", "img", "photos", "data"})
 
 
@@ -29,17 +31,14 @@ class Pictures:
 def sort_pictures(contents: Contents, source: Source, earlier: list[SourceFile]) -> Pictures:
     """`earlier` are the images of a data set that is being added to."""
     pictures = _pictures(contents.files)
-    stems = {picture.path.stem.casefold() for picture in pictures + earlier}
-    depth = _shared_depth(pictures)
+    depth, earlier_stems = _shared_depth(pictures), {each.path.stem.casefold() for each in earlier}
     shared = [source.path.name, *(pictures[0].path.parts[:depth] if pictures else ())]
-    is_named_so = _MASK_FOLDER.search(shared[-1]) and all(
-        _image_stem(picture.path).casefold() in stems for picture in pictures
-    )
-    if source.only_masks or (
-        earlier and is_named_so and len({p.path.parent for p in pictures}) < 2
-    ):
+    of_earlier = sum(_image_stem(each.path).casefold() in earlier_stems for each in pictures)
+    is_named_so = any(map(_MASK_FOLDER.search, shared)) and 2 * of_earlier > len(pictures)
+    if source.only_masks or is_named_so:
         return Pictures([], pictures)
 
+    stems = earlier_stems | {picture.path.stem.casefold() for picture in pictures}
     # "arm_lesion.jpg" is a photograph, unless that ending marks masks in this source.
     endings = {"segmentation"} | {
         _ending(picture.path)
@@ -64,7 +63,12 @@ def pair_masks(
     claims: defaultdict[SourceFile, list[SourceFile]] = defaultdict(list)
     problems = {}
     for mask in masks:
-        candidates = images.with_stem(mask.path.stem) or images.with_stem(_image_stem(mask.path))
+        candidates = [
+            image
+            for image in images.with_stem(mask.path.stem)
+            or images.with_stem(_image_stem(mask.path))
+            if not are_in_other_splits(mask.path.parts[:-1], image.path.parts[:-1])
+        ]
         folders = set(mask.path.parent.parts)
         nearness = [
             (len(folders.intersection(image.path.parent.parts)), image not in earlier)
@@ -82,24 +86,40 @@ def pair_masks(
     return {image: mask for image, (mask, *rivals) in claims.items() if not rivals}, problems
 
 
-def facts_from_folders(images: list[SourceFile]) -> dict[SourceFile, dict[str, str]]:
-    """The label and split that each image's folders give it."""
+def facts_from_folders(
+    images: list[SourceFile], root: str, *, is_added: bool
+) -> dict[SourceFile, dict[str, str]]:
+    """The label and split that each image's folders give it. `root` names the source itself."""
     depth = _shared_depth(images)
-    facts: dict[SourceFile, dict[str, str]] = {}
-    for image in images:
-        folders = image.path.parent.parts
-        splits = [name for name in folders[depth:] if name.casefold() in SPLIT_WORDS]
-        known = [name for name in folders if class_of(name) in CLASS_TITLES]
-        own = [
-            name
-            for name in folders[depth:]
-            if name not in splits and name.casefold() not in _PLAIN_FOLDERS
-        ]
-        labels = [name for name in own if name in known] or own or known[-1:]
-        facts[image] = {
-            fact: names[0] for fact, names in (("label", labels), ("split", splits)) if names
-        }
-    return facts
+
+    @functools.cache
+    def facts_of(folders: tuple[str, ...]) -> dict[str, str]:
+        inner, outer = folders[depth:], (root, *folders[:depth])
+        splits = [split for name in inner if (split := split_named(name))]
+        if is_added:  # A test set may come on its own, and must not be dealt into training.
+            splits += [split for name in outer[::-1] if (split := split_named(name))]
+        plain = _PLAIN_FOLDERS | BLANKS
+        labels = (
+            [name for name in inner if class_of(name) in DIAGNOSES]
+            or [name for name in inner if not split_named(name) and name.casefold() not in plain]
+            or [name for name in outer[::-1] if _is_a_diagnosis(name)]
+        )
+        # Under benign/nevus, the finer one.
+        labels.sort(key=lambda name: class_of(name) not in CLASS_TITLES)
+        found = (("label", labels), ("split", splits))
+        return {fact: str(names[0]) for fact, names in found if names}
+
+    return {image: facts_of(image.path.parts[:-1]) for image in images}
+
+
+def _is_a_diagnosis(folder: str) -> bool:
+    """And nothing more: “melanoma study” may hold anything."""
+    name = class_of(folder)
+    return name in DIAGNOSES and len(_words(folder)) <= len(_words(class_title(name)))
+
+
+def _words(name: str) -> list[str]:
+    return re.findall(r"[^\W_]+", name)
 
 
 def _pictures(files: list[SourceFile]) -> list[SourceFile]:

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from app.datasets.importing.sources import SourceFile
+from app.datasets.splits import are_in_other_splits
 from ml.images import SUFFIXES
 
 # A spreadsheet turns 007 into 7 or 7.0, and ISIC 2019 marks the images that it scaled down.
@@ -34,9 +35,12 @@ class ImageIndex:
         stem, dot, extension = name.rpartition(".")
         has_extension = dot + extension.casefold() in SUFFIXES
         found = self.with_stem(stem if has_extension else name)
+        *folders, _ = parts = path.split("/")
+        if folders:
+            found = [e for e in found if not are_in_other_splits(folders[-3:], e.path.parts[:-1])]
         if len(found) < 2:
             return found
-        wanted = path.split("/")[::-1]
+        wanted = parts[::-1]
 
         def likeness(image: SourceFile) -> tuple[int, int]:
             """How many names agree, from the file's own upwards, and how many exactly."""

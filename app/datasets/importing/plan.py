@@ -1,7 +1,9 @@
 """What an import would store."""
 
 import hashlib
+import io
 from collections import Counter
+from typing import override
 
 from pydantic import BaseModel, Field
 
@@ -9,6 +11,7 @@ from app.datasets.classes import class_of
 from app.datasets.importing.columns import Reading
 from app.datasets.importing.sources import SourceFile
 from app.datasets.models import MaskOrigin, MaskVerdict, Split
+from ml.images import mask_as_png, read_mask, turned
 from ml.segmentation.doubts import Doubts
 
 _SAMPLES = 12
@@ -23,11 +26,22 @@ class PlannedFile(BaseModel):
     path: str
     digest: str
 
+    def stored(self, content: bytes) -> bytes:
+        """What is kept of the file."""
+        return content
+
 
 class PlannedMask(PlannedFile):
     doubts: Doubts
     origin: MaskOrigin = MaskOrigin.GIVEN
     verdict: MaskVerdict | None = None
+    turn: int | None = None
+
+    @override
+    def stored(self, content: bytes) -> bytes:
+        if self.turn is None:
+            return content
+        return mask_as_png(turned(read_mask(io.BytesIO(content)), self.turn))
 
 
 class PlannedImage(BaseModel):
@@ -35,6 +49,7 @@ class PlannedImage(BaseModel):
     mask: PlannedMask | None = None
     width: int
     height: int
+    turn: int | None = None
     fingerprint: str | None = None
     look: str
     label: str

@@ -7,6 +7,7 @@ from pathlib import PurePosixPath
 from app.datasets import health
 from app.datasets.importing import layout, limits, sources
 from app.datasets.importing.checking import check_image, planned_mask
+from app.datasets.importing.columns import Reading
 from app.datasets.importing.labelling import Labelling, describe
 from app.datasets.importing.names import ImageIndex
 from app.datasets.importing.plan import Plan, PlannedImage, Skipped
@@ -16,6 +17,14 @@ from app.datasets.splits import complete_splits, looks_of, split_groups
 from app.parallel import Report, in_parallel
 from app.wording import count
 from ml.errors import InputError
+
+
+class MisreadError(InputError):
+    """Other columns of these tables may make sense."""
+
+    def __init__(self, text: str, tables: list[Reading]) -> None:
+        super().__init__(text)
+        self.tables = tables
 
 
 def make_plan(source: Source, report: Report, earlier: Sequence[Image] = ()) -> Plan:
@@ -29,12 +38,11 @@ def make_plan(source: Source, report: Report, earlier: Sequence[Image] = ()) -> 
             raise InputError(f"{source.title} holds no images, such as JPEG or PNG files.")
         labelling = Labelling({})
         if pictures.images:
-            index = ImageIndex(pictures.images)
-            labelling = describe(contents, pictures.images, index, source.columns)
+            labelling = describe(contents, pictures.images, source, is_added=bool(earlier))
         masks, strays = _pair_masks(pictures.masks, labelling, stored)
 
         plan = Plan(notes=labelling.notes, tables=labelling.readings, classes=labelling.classes)
-        plan.classes |= {image.label.written: image.label.class_name for image in earlier}
+        _take_over_classes(plan, labelling, earlier)
         _check_classes(plan, labelling)
         for part in in_parallel(
             lambda image: check_image(image, labelling.images[image], masks.get(image)),
@@ -56,7 +64,9 @@ def make_plan(source: Source, report: Report, earlier: Sequence[Image] = ()) -> 
         plan.skip(mask, reason)
     if not (plan.images or plan.masks):
         first = [f"{each.file}: {each.reason}." for each in plan.skipped[:1]]
-        raise InputError(" ".join(["No image can be imported.", *first, *plan.notes]))
+        text = " ".join(["No image can be imported.", *first, *plan.notes])
+        is_misread = any(description.problem for description in labelling.images.values())
+        raise MisreadError(text, plan.tables if is_misread else [])
     known = ImageIndex(stored)
     absent = {name: why for name, why in labelling.absent.items() if not known.find(name)}
     plan.skipped += [Skipped(file=name, reason=why) for name, why in absent.items()]
@@ -78,19 +88,29 @@ def _pair_masks(
     return paired | named, strays
 
 
+def _take_over_classes(plan: Plan, labelling: Labelling, earlier: Sequence[Image]) -> None:
+    """What a person made of a label holds for it in any letter case."""
+    labels = {image.label for image in earlier}
+    known = {label.written.casefold(): label.class_name for label in labels}
+    written = {each.facts.get("label", "") for each in labelling.images.values()}
+    plan.classes |= {each: known[each.casefold()] for each in written if each.casefold() in known}
+    plan.classes |= {label.written: label.class_name for label in labels}
+
+
 def _check_classes(plan: Plan, labelling: Labelling) -> None:
     labels = {each.facts["label"] for each in labelling.images.values() if not each.problem}
     if len(classes := set(map(plan.class_of, labels))) > limits.MAX_CLASSES:
-        raise InputError(
+        raise MisreadError(
             f"The labels name {len(classes):,} classes, such as “{min(classes)}”, and the limit "
-            f"is {limits.MAX_CLASSES}. Is the right column or folder taken for the label?"
+            f"is {limits.MAX_CLASSES}. Is the right column or folder taken for the label?",
+            plan.tables,
         )
 
 
 def _check_later_mask(image: Image, file: SourceFile) -> Plan:
     plan = Plan()
     try:
-        mask = planned_mask(file, image.width, image.height)
+        mask = planned_mask(file, image)
         if image.mask_origin != MaskOrigin.GIVEN:
             plan.masks[image.id] = mask
         elif mask.digest != image.original_mask:

@@ -17,10 +17,10 @@ def draw(source: Source, plan: Plan) -> list[bytes]:
         files = {str(file.path): file for file in contents.files}
         masks = {str(file.path): file for file in contents.masks or contents.files}
         for sample in plan.samples():
-            image, _ = glance_at(io.BytesIO(files[sample.file.path].read()), SMALL)
+            image = glance_at(io.BytesIO(files[sample.file.path].read()), SMALL).image
             image = drawing.scaled(image, SMALL)
             if sample.mask:
-                mask = read_mask(io.BytesIO(masks[sample.mask.path].read()))
+                mask = read_mask(io.BytesIO(sample.mask.stored(masks[sample.mask.path].read())))
                 image = drawing.with_outline(image, mask)
             pictures.append(drawing.as_jpeg(image))
     return pictures

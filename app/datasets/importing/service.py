@@ -14,7 +14,7 @@ from app.database import fetch
 from app.datasets import service as datasets
 from app.datasets.archive.selection import Selection
 from app.datasets.importing import limits, uploads
-from app.datasets.importing.columns import Question
+from app.datasets.importing.columns import Question, Reading
 from app.datasets.importing.plan import Summary
 from app.datasets.importing.sources import Columns, Source
 from app.datasets.models import Dataset, Image, Import
@@ -49,6 +49,7 @@ class ImportStatus(BaseModel):
     """None while files are being sent."""
     columns: Columns
     question: Question | None
+    misread: list[Reading]
     summary: Summary | None
     can_check_again: bool
     is_download: bool
@@ -101,6 +102,7 @@ def check(session: Session, entry: Import, columns: Columns | None = None) -> No
     if columns is not None:
         entry.source = entry.source | {"columns": columns.model_dump()}
     entry.job, entry.summary, entry.question = jobs.add(session, PLAN_JOB, {}), None, None
+    entry.misread = []
 
 
 def confirm(session: Session, entry: Import) -> None:
@@ -155,6 +157,7 @@ def status(home: Home, session: Session, entry: Import) -> ImportStatus:
         columns=source.columns,
         question=Question.model_validate(entry.question) if entry.question else None,
         summary=Summary.model_validate(entry.summary) if entry.summary else None,
+        misread=list(map(Reading.model_validate, entry.misread)),
         can_check_again=bool(entry.download) or source.path.exists(),
         is_download=bool(entry.download),
         dataset=entry.dataset_id,

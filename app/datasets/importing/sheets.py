@@ -23,13 +23,13 @@ _LINES_SAMPLED = 200
 type Lines = list[list[str]]
 
 
-def sheets_in(file: SourceFile) -> list[Lines]:
-    """With no empty lines, and no spaces around a cell."""
+def sheets_in(file: SourceFile) -> dict[str, Lines]:
+    """By title. With no empty lines, and no spaces around a cell."""
     try:
         if file.suffix in OLD_WORKBOOKS:
             raise InputError("this kind of workbook is not read; save it as XLSX or CSV")
         content = file.read(limits.MAX_TABLE_BYTES)
-        return _workbook(content) if file.suffix in WORKBOOKS else [_tidied(_text(content))]
+        return _workbook(content) if file.suffix in WORKBOOKS else {"": _tidied(_text(content))}
     except (InputError, csv.Error) as error:
         raise InputError(f"The table {file.path.name} cannot be used: {error}.") from error
 
@@ -57,7 +57,7 @@ def _text(content: bytes) -> Iterator[list[str]]:
     return parted_by(mark)
 
 
-def _workbook(content: bytes) -> list[Lines]:
+def _workbook(content: bytes) -> dict[str, Lines]:
     try:
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
             if sum(entry.file_size for entry in archive.infolist()) > limits.MAX_TABLE_BYTES:
@@ -67,7 +67,9 @@ def _workbook(content: bytes) -> list[Lines]:
             book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
             for sheet in book.worksheets:
                 sheet.reset_dimensions()  # Some programs state them wrongly.
-            return [_tidied(sheet.iter_rows(values_only=True)) for sheet in book.worksheets]
+            return {
+                each.title: _tidied(each.iter_rows(values_only=True)) for each in book.worksheets
+            }
     except InputError:
         raise
     except Exception as error:  # openpyxl passes on whatever its parsers raise.

@@ -3,7 +3,7 @@
 import functools
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from app.datasets.importing.names import ImageIndex
 from app.datasets.importing.publishers import Publisher, publisher_of
@@ -17,18 +17,21 @@ USUAL_NAMES = {
     ),
     "label": ("dx", "label", "class", "diagnosis", "diagnostic", "category"),
     "split": ("split", "subset", "set", "partition"),
-    "lesion": ("lesion_id", "lesion"),
-    "patient": ("patient_id", "patient"),
+    "lesion": ("lesion_id", "lesionid", "lesion_no", "lesion_number", "lesion"),
+    "patient": ("patient_id", "patientid", "patient_no", "patient_number", "patient"),
     "licence": ("copyright_license", "license", "licence"),
     "credit": ("attribution", "credit"),
 }
+BLANKS = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "unknown", "unk", "-", "?"})
 COARSE_LABELS = ("benign_malignant", "target")
+_HUMP = re.compile("(?<=[a-z])(?=[A-Z])")
 _HEADINGS = frozenset({"id", "name", *COARSE_LABELS}).union(*USUAL_NAMES.values())
 
 
 @dataclass(frozen=True)
 class Table:
     file: SourceFile
+    sheet: str
     titles: dict[str, str]
     """For each column's name, its heading as written."""
     columns: dict[str, list[str]]
@@ -46,11 +49,22 @@ class Table:
         return publisher_of(self.titles)
 
 
+@dataclass(frozen=True)
+class Fact:
+    """One thing that a table says of its images."""
+
+    columns: list[str]
+    values: list[str]
+    """For each row. Empty where it says nothing."""
+    problems: dict[int, str] = field(default_factory=dict)
+    """Why some rows cannot be trusted."""
+
+
 def column_name(heading: str) -> str:
-    return re.sub(r"[\s.-]+", "_", heading.casefold().strip("# "))
+    return re.sub(r"[\s.-]+", "_", _HUMP.sub("_", heading).casefold().strip("# "))
 
 
-def table_in(file: SourceFile, lines: Lines, images: ImageIndex) -> Table | None:
+def table_in(file: SourceFile, sheet: str, lines: Lines, images: ImageIndex) -> Table | None:
     """None when no column names an image."""
     names_image = functools.lru_cache(2**16)(lambda cell: bool(images.find(cell)))
     header, body = _parted(lines, names_image)
@@ -65,7 +79,7 @@ def table_in(file: SourceFile, lines: Lines, images: ImageIndex) -> Table | None
     columns = {name: values for name, values in cells.items() if any(values)}
     named = {name: sum(map(names_image, set(values))) for name, values in columns.items()}
     overlong = frozenset(row for row, line in enumerate(body) if any(line[len(header) :]))
-    return Table(file, titles, columns, overlong, named) if any(named.values()) else None
+    return Table(file, sheet, titles, columns, overlong, named) if any(named.values()) else None
 
 
 def _parted(lines: Lines, names_image: Callable[[str], bool]) -> tuple[list[str], Lines]:
@@ -92,7 +106,7 @@ def _parted(lines: Lines, names_image: Callable[[str], bool]) -> tuple[list[str]
 
     at = max(range(first), key=merit, default=None)
     if at is None or not any(merit(at)):
-        return [""] * width, lines
+        return [""] * width, [line for line in lines if filled(line) >= least]
     header, start = lines[at], at + 1
     # A workbook has no ragged rows, only unnamed columns.
     if sum(len(line) > len(header) for line in lines[start:]) > (len(lines) - start) / 2:
