@@ -1,19 +1,26 @@
 """One installation: its folder, its database and its cache."""
 
+import contextlib
+import copy
 import hashlib
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Self
 
 from filelock import FileLock
+from sqlalchemy.engine import URL, make_url
 from sqlalchemy.orm import Session, sessionmaker
 lazy import alembic.command
 lazy import alembic.config
+lazy import alembic.util
 
-from app.database import create_engine
+from app.database import Viewer, create_engine
 from app.settings import PACKAGE_ROOT, Settings
 from ml.cache import Cache
+from ml.errors import InputError
 from ml.files import write_whole
+
+DATABASE_FILE = "protoloupe.sqlite3"
 
 
 class Home:
@@ -21,11 +28,12 @@ class Home:
         self.settings = settings
         self.folder = settings.home
         self.cache = Cache(self.folder / "cache")
-        self.engine = create_engine(self.folder / "protoloupe.sqlite3")
+        embedded = URL.create("sqlite", database=str(self.folder / DATABASE_FILE))
+        self.engine = create_engine(make_url(settings.database_url or embedded))
+        self._writing_engine = self.engine.execution_options(writing=True)
+        self._viewer: Viewer | None = None
         self._readers = sessionmaker(self.engine)
-        self._writers = sessionmaker(
-            self.engine.execution_options(writing=True), expire_on_commit=False
-        )
+        self._writers = sessionmaker(self._writing_engine, expire_on_commit=False)
 
     @classmethod
     def prepare(cls, settings: Settings) -> Self:
@@ -33,19 +41,30 @@ class Home:
         # Medical images are not for the machine's other accounts.
         settings.home.mkdir(mode=0o700, parents=True, exist_ok=True)
         home = cls(settings)
-        with FileLock(home.folder / "migration.lock"), home.engine.begin() as connection:
+        with FileLock(home.folder / "migration.lock"), home._writing_engine.begin() as connection:
             config = alembic.config.Config(attributes={"connection": connection})
             location = str(PACKAGE_ROOT / "migrations").replace("%", "%%")
             config.set_main_option("script_location", location)
-            alembic.command.upgrade(config, "head")
+            try:
+                alembic.command.upgrade(config, "head")
+            except alembic.util.CommandError as error:
+                raise InputError("A later Protoloupe made this database. Upgrade.") from error
         return home
 
-    def read(self) -> Session:
-        return self._readers()
+    def seen_by(self, viewer: Viewer) -> Self:
+        """The same installation, with only what this person may see."""
+        narrowed = copy.copy(self)
+        narrowed._viewer = viewer
+        return narrowed
 
-    def write(self) -> AbstractContextManager[Session]:
+    def read(self) -> Session:
+        return self._readers(info={"viewer": self._viewer})
+
+    @contextlib.contextmanager
+    def write(self) -> Iterator[Session]:
         """A transaction that commits when its block ends. Other writers wait, so keep it short."""
-        return self._writers.begin()
+        with self._writers(info={"viewer": self._viewer}) as session, session.begin():
+            yield session
 
     def stored_file(self, digest: str) -> Path:
         """Where the image or mask with this content hash lies."""

@@ -1,11 +1,13 @@
 """The web application: every feature's pages and routes behind one guard."""
 
 from importlib.metadata import version
+from urllib.parse import urlsplit
 
 from fastapi import APIRouter, FastAPI
 from fastapi.staticfiles import StaticFiles
 from starlette.middleware.trustedhost import TrustedHostMiddleware
 
+import app.accounts.api
 import app.accounts.pages
 import app.datasets.api
 import app.datasets.importing.api
@@ -31,6 +33,8 @@ import app.review.api
 import app.review.pages
 import app.runs.api
 import app.runs.pages
+import app.team.api
+import app.team.pages
 from app.home import Home
 from app.jobs.broker import Broker
 from app.settings import PACKAGE_ROOT
@@ -42,6 +46,7 @@ MAX_JSON_BYTES = 2**20
 
 API_ROUTERS: list[APIRouter] = [
     app.operations.api.router,
+    app.accounts.api.router,
     app.jobs.api.router,
     app.datasets.api.router,
     app.datasets.importing.api.router,
@@ -52,6 +57,7 @@ API_ROUTERS: list[APIRouter] = [
     app.patterns.api.router,
     app.review.api.router,
     app.practice.api.router,
+    app.team.api.router,
     app.experiments.api.router,
 ]
 PAGE_ROUTERS: list[APIRouter] = [
@@ -67,6 +73,7 @@ PAGE_ROUTERS: list[APIRouter] = [
     app.review.pages.router,
     app.practice.pages.router,
     app.experiments.pages.router,
+    app.team.pages.router,
     app.operations.pages.router,
 ]
 
@@ -90,6 +97,7 @@ def create_app(home: Home, broker: Broker, extra_host: str = "localhost") -> Fas
 
     hosts = ["localhost", "127.0.0.1", "[::1]", extra_host]
     hosts += home.settings.allowed_hosts.replace(",", " ").split()
+    hosts += filter(None, [urlsplit(home.settings.public_url).hostname])
     web.add_middleware(Guard, home=home)
     web.add_middleware(TrustedHostMiddleware, allowed_hosts=hosts, www_redirect=False)
     return web

@@ -13,9 +13,17 @@ class Settings(BaseSettings):
     home: Path = Path("~/.protoloupe")
     device: str = Field("auto", pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")
     cache_gb: float = Field(20, gt=0)
+    database_url: str = Field("", pattern=r"^(postgres(ql)?(\+psycopg)?://.*)?$")
+    broker_url: str = Field("", pattern="^(rediss?://.+)?$")
+    public_url: str = Field("", pattern=r"^(https?://[^/\s]+/?)?$")
+    trusted_proxies: str = "127.0.0.1"
     allowed_hosts: str = ""
     archive_url: str = "https://api.isic-archive.com/api/v2/"
     lease_seconds: float = Field(30, ge=1)
+
+    @property
+    def is_team(self) -> bool:
+        return bool(self.database_url)
 
     @field_validator("home")
     @classmethod

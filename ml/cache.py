@@ -49,7 +49,8 @@ class Cache:
         content = self.get(key)
         if content is None:
             content = make()
-            self.put(key, content)
+            with contextlib.suppress(OSError):  # A full disk need not stop a reader.
+                self.put(key, content)
         return content
 
     def made_from(self, digests: Iterable[str]) -> list[Path]:

@@ -21,6 +21,18 @@ class Compute:
     device: torch.device
     dtype: torch.dtype
 
+    @property
+    def title(self) -> str:
+        model = (
+            f" ({torch.cuda.get_device_name(self.device)})" if self.device.type == "cuda" else ""
+        )
+        return f"{self.device}{model}, {str(self.dtype).removeprefix('torch.')}"
+
+    def try_out(self) -> None:
+        """Raises if the driver or the build of PyTorch does not fit the device."""
+        ones = torch.ones(8, 8, device=self.device, dtype=self.dtype)
+        (ones @ ones).sum().item()
+
     def autocast(self) -> AbstractContextManager[object]:
         mixed = self.dtype != torch.float32
         return torch.autocast(self.device.type, self.dtype if mixed else None, enabled=mixed)

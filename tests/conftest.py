@@ -9,9 +9,14 @@ from app.home import Home
 from app.settings import Settings
 from tests import drawn
 from tests.running import Commands
+from tests.servers import Postgres, Redis, program
 
 settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--fuzz-examples", type=int, default=3, help="For each operation of the API.")
 
 
 def require(found, reason):
@@ -58,3 +63,21 @@ def _trained_folder(tmp_path_factory, collection):
 def trained(_trained_folder, tmp_path):
     """An installation with the data set "drawn" and run 1, moved to a folder of this test's own."""
     return Commands(shutil.copytree(_trained_folder, tmp_path / "moved home"))
+
+
+@pytest.fixture(scope="session")
+def backup_file(_trained_folder, tmp_path_factory):
+    file = tmp_path_factory.mktemp("backup") / "trained.tar"
+    Commands(_trained_folder).json("backup", file)
+    return file
+
+
+@pytest.fixture(scope="session")
+def server_programs():
+    require(program("initdb") and program("redis-server"), "no PostgreSQL or no Redis")
+
+
+@pytest.fixture(scope="session")
+def team_servers(server_programs):
+    with Postgres() as postgres, Redis() as redis:
+        yield postgres, redis

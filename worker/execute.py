@@ -8,12 +8,15 @@ import gc
 import logging
 import os
 import sys
+import traceback
 from collections.abc import Callable
+
+from sqlalchemy.exc import OperationalError
 
 from app.datasets.importing.service import APPLY_JOB, PLAN_JOB
 from app.explanations.findings import LOOK_JOB
 from app.home import Home
-from app.jobs import processes
+from app.jobs import heartbeat, logs, processes
 from app.jobs.attempts import Attempt, AttemptOverError
 from app.jobs.models import Job
 from app.masks.segmenting import SEGMENT_JOB
@@ -27,6 +30,7 @@ from app.runs.service import TRAIN_JOB
 from app.settings import Settings
 from ml.errors import InputError
 lazy from worker import (
+    diagnosing,
     discovering,
     evaluating,
     importing,
@@ -49,7 +53,11 @@ def perform(attempt: Attempt) -> None:
         _work_for(attempt.kind)(attempt)
     except AttemptOverError:
         pass
+    except OperationalError:
+        raise  # The job is tried again, once the database is back.
     except Exception as error:
+        if attempt.is_logged:
+            logs.note(attempt.home, attempt.job_id, traceback.format_exc())
         attempt.fail(_advice(error))
 
 
@@ -78,37 +86,42 @@ def _work_for(kind: str) -> Callable[[Attempt], None]:
 def _advice(error: Exception) -> str:
     if isinstance(error, InputError):
         return str(error)
-    if isinstance(error, OSError) and error.errno == errno.ENOSPC:
-        return "The disk is full. Free some space, such as the cache folder, and try again."
     words = str(error).lower()
+    if getattr(error, "errno", None) == errno.ENOSPC or "no space left" in words:
+        return "The disk is full. Free some space, such as the cache folder, and try again."
     if isinstance(error, MemoryError) or "out of memory" in words or "allocate memory" in words:
         return "Memory ran out. Choose a smaller batch size or image size, and try again."
     log.error("A job failed", exc_info=error)
     return (
         f"Something unexpected went wrong ({type(error).__name__}: {error}). Try again; "
-        "if it recurs, report it with the details that the terminal shows."
+        "if it recurs, report it with its log from the jobs page."
     )
 
 
 def main(*, ahead: bool) -> None:
     gc.set_threshold(YOUNG_OBJECTS)
+    home = Home(Settings())
     if ahead:
         os.nice(BACKGROUND_NICENESS)
         training.import_libraries()
+        heartbeat.tell_device(home, os.getppid(), diagnosing.device(home.settings))
     order = os.read(sys.stdin.fileno(), 64)
     if not order:
         os._exit(0)  # The parent has ended.
     job_id, number = map(int, order.split())
     processes.when_parent_ends(lambda: os._exit(1))
-    home = Home(Settings())
     with home.read() as session:
         job = session.get_one(Job, job_id)
     if not (job.foreground or ahead):
         os.nice(BACKGROUND_NICENESS)
-    attempt = Attempt(home, job.id, number, job.kind, job.payload)
+    attempt = Attempt(home, job.id, number, job.kind, job.payload, is_logged=True)
+    logs.note(home, job.id, f"Attempt {number}, by {job.worker}")
     attempt.report("Starting", 0)
     perform(attempt)
 
 
 if __name__ == "__main__":
-    main(ahead="--ahead" in sys.argv)
+    try:
+        main(ahead="--ahead" in sys.argv)
+    except OperationalError:
+        os._exit(os.EX_TEMPFAIL)

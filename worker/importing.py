@@ -66,6 +66,7 @@ def apply(attempt: Attempt) -> None:
         else:
             dataset = datasets.create(session, entry.name, entry.user_id)
         store(home, session, made, staging, dataset)
+        service.record(session, made, dataset, entry.user_id)
         entry.dataset_id = dataset.id
     shutil.rmtree(home.folder / entry.folder)
 

@@ -3,6 +3,7 @@
 import atexit
 import gc
 import importlib
+import os
 from collections.abc import Callable
 
 from celery import Celery
@@ -10,6 +11,7 @@ from celery.worker import state
 
 from app.experiments.advancing import advance_all
 from app.home import Home
+from app.jobs import heartbeat
 from app.jobs.attempts import Attempt, claim_next
 from app.jobs.broker import WAKE_TASK, Broker
 from app.jobs.models import Queue
@@ -20,30 +22,32 @@ from app.review.what_if import SAVE_JOB
 from app.runs.evaluations import EVALUATE_JOB
 from app.runs.service import TRAIN_JOB
 from worker.execute import perform
-lazy from worker import training
+lazy from worker import diagnosing, training
 
 NEED_TORCH = (TRAIN_JOB, EVALUATE_JOB, SAVE_JOB, SEGMENT_JOB, DISCOVER_JOB)
 
 
 def make_celery(home: Home, queue: Queue) -> Celery:
     """The slow imports are paid for here, before a person is waiting on them."""
-    perform_attempt = _in_this_process() if queue is Queue.INTERACTIVE else _InChildren(home)
+    perform_attempt = _in_this_process(home) if queue is Queue.INTERACTIVE else _InChildren(home)
 
     def wake() -> None:
         while not _is_stopping() and (attempt := claim_next(home, queue)):
             perform_attempt(attempt)
             if queue is Queue.TRAIN:
                 advance_all(home)
+                home.cache.prune(int(home.settings.cache_gb * 1e9))
 
     celery = Broker(home).celery
     celery.task(name=WAKE_TASK)(wake)
     return celery
 
 
-def _in_this_process() -> Callable[[Attempt], None]:
+def _in_this_process(home: Home) -> Callable[[Attempt], None]:
     """Where recent models stay loaded."""
     importlib.import_module("ml.backbones")
     training.import_libraries()
+    heartbeat.tell_device(home, os.getpid(), diagnosing.device(home.settings))
     gc.freeze()  # Or a full collection would now and then add a second to an answer.
     atexit.register(gc.unfreeze)  # Triton reports whatever is still frozen at exit as a leak.
     return perform

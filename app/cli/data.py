@@ -3,10 +3,13 @@ from pathlib import Path
 
 import typer
 
+from app.accounts import service as accounts
 from app.cli import terminal
 from app.datasets import export, health
 from app.datasets import service as datasets
 from app.operations import deleting
+from app.runs import bundles
+from app.runs import service as runs
 from app.wording import count, size
 from ml.errors import InputError
 
@@ -32,12 +35,27 @@ def export_dataset(name: str, out: Path, *, as_json: bool) -> None:
     home = terminal.open_home()
     with home.read() as session:
         files = export.contents(home, session, datasets.find(session, name))
-    with out.open("xb") as target:
-        try:
-            target.writelines(export.as_zip(files))
-        except BaseException:
-            out.unlink()
-            raise
+    _write(files, out, as_json=as_json)
+
+
+def export_run(run_id: int, out: Path, *, as_json: bool) -> None:
+    home = terminal.open_home()
+    with home.read() as session:
+        files = bundles.contents(home, session, runs.with_model(session, run_id))
+    _write(files, out, as_json=as_json)
+
+
+def import_run(file: Path, *, as_json: bool) -> None:
+    home = terminal.open_home()
+    with home.write() as session:
+        owner = accounts.owner(session)
+    with file.open("rb") as stream:
+        run = bundles.import_(home, owner, file.name, stream)
+    terminal.print_json({"run": run.id}) if as_json else terminal.say(f"Imported as run {run.id}.")
+
+
+def _write(files: export.Contents, out: Path, *, as_json: bool) -> None:
+    export.write_zip(files, out)
     if as_json:
         terminal.print_json({"file": out, "bytes": out.stat().st_size})
     else:

@@ -98,6 +98,7 @@ def _import(
                     else:
                         dataset = datasets.create(session, name, accounts.owner(session).id)
                     store(home, session, plan, Path(staging), dataset)
+                    imports.record(session, plan, dataset)
 
     summary = plan.summary()
     if as_json:

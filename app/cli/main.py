@@ -6,9 +6,21 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 from typer import Argument, Option, Typer
+lazy import sqlalchemy.exc
 
 from ml.errors import InputError
-lazy from app.cli import data, experiments, importing, masks, models, patterns, reviewing, serving
+lazy from app.cli import (
+    data,
+    experiments,
+    importing,
+    masks,
+    models,
+    operating,
+    patterns,
+    reviewing,
+    serving,
+    users,
+)
 
 cli = Typer(
     help="Make a skin-lesion classifier look at the right things. A research tool, not a medical "
@@ -19,6 +31,8 @@ cli = Typer(
 )
 user = Typer(help="Manage access.", no_args_is_help=True)
 cli.add_typer(user, name="user")
+bundle = Typer(help="Move a model between installations.", no_args_is_help=True)
+cli.add_typer(bundle, name="bundle")
 valid_set_commands = Typer(help="List, export and import valid sets.", no_args_is_help=True)
 cli.add_typer(valid_set_commands, name="valid-set")
 
@@ -55,14 +69,80 @@ def serve(
 def worker(
     queue: Annotated[Literal["train", "interactive"], Option(help="What to work on.")] = "train",
 ) -> None:
-    """Run one more worker, beside those that `serve` starts."""
+    """Run a worker: in team mode for each queue, or else one more than `serve` starts."""
     serving.work(queue)
 
 
 @user.command()
 def token(as_json: AsJson = False) -> None:
     """Print a new API token for the owner. The earlier one stops working."""
-    serving.token(as_json=as_json)
+    users.token(as_json=as_json)
+
+
+@user.command()
+def invite(
+    name: Annotated[str, Argument(help="What they will sign in as.")],
+    role: Literal["reviewer", "researcher", "administrator"] = "reviewer",
+    dataset: Annotated[list[str] | None, Option(help="One that they may see.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Add a person, and print the link with which they choose their password."""
+    users.invite(name, role, dataset or [], as_json=as_json)
+
+
+@user.command()
+def reset(name: str, as_json: AsJson = False) -> None:
+    """Print a link with which a person chooses a new password."""
+    users.reset(name, as_json=as_json)
+
+
+@user.command("list")
+def list_users(as_json: AsJson = False) -> None:
+    """List everyone, with their role."""
+    users.list_users(as_json=as_json)
+
+
+@cli.command()
+def doctor(
+    only: Annotated[list[str] | None, Option(help="One check. May be repeated.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Check the database, broker, workers, device, weights and disk."""
+    operating.examine(only or [], as_json=as_json)
+
+
+@cli.command()
+def migrate() -> None:
+    """Bring the database up to date, as every other command does first."""
+    operating.migrate()
+
+
+@cli.command()
+def backup(
+    file: Annotated[Path, Argument(help="A new .tar file.")], as_json: AsJson = False
+) -> None:
+    """Save the database and every stored file. The server may keep running."""
+    operating.back_up(file, as_json=as_json)
+
+
+@cli.command()
+def restore(file: Annotated[Path, Argument(help="A backup.")], as_json: AsJson = False) -> None:
+    """Fill an empty installation, embedded or on PostgreSQL, from a backup of either."""
+    operating.restore(file, as_json=as_json)
+
+
+@bundle.command("export")
+def export_bundle(
+    run: RunId, out: Annotated[Path, Option(help="The zip to write.")], as_json: AsJson = False
+) -> None:
+    """Write a run's model as one zip."""
+    data.export_run(run, out, as_json=as_json)
+
+
+@bundle.command("import")
+def import_bundle(file: Path, as_json: AsJson = False) -> None:
+    """Read a model that another installation exported."""
+    data.import_run(file, as_json=as_json)
 
 
 @cli.command("import")
@@ -377,7 +457,11 @@ def _key_and_value(
 def main() -> None:
     try:
         cli()
+    except SystemExit:  # Before the next clauses, which would import SQLAlchemy for --help.
+        raise
     except (InputError, OSError) as error:
         sys.exit(f"Error: {error}")
+    except sqlalchemy.exc.OperationalError as error:
+        sys.exit(f"Error: The database cannot be used: {error.orig}")
     finally:
         gc.freeze()  # Collecting the libraries' objects on the way out takes half a second.

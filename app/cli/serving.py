@@ -12,6 +12,7 @@ import filelock
 import threadpoolctl
 import uvicorn
 
+from app.accounts import credentials
 from app.accounts import service as accounts
 from app.accounts.models import CredentialKind
 from app.cli import terminal
@@ -51,20 +52,26 @@ def serve(host: str, port: int, *, browser: bool) -> None:
         name = "localhost" if host in EVERY_ADDRESS else f"[{host}]" if ":" in host else host
         app = create_app(home, broker, extra_host=name)
         stack.callback(workers.stop)
-        stack.enter_context(_repeating(workers.start_missing, REAP_SECONDS))
+        if not home.settings.is_team:
+            stack.enter_context(_repeating(workers.start_missing, REAP_SECONDS))
         stack.enter_context(_repeating(lambda: reap(home, broker), REAP_SECONDS))
         stack.enter_context(_repeating(lambda: advance_all(home), REAP_SECONDS))
         stack.enter_context(_repeating(lambda: tidy(home), TIDY_SECONDS))
 
-        secret = _new_secret(home, CredentialKind.LINK)
-        link = f"http://{name}:{listener.getsockname()[1]}/sign-in?token={secret}"
+        origin = home.settings.public_url.removesuffix("/")
+        origin = origin or f"http://{name}:{listener.getsockname()[1]}"
+        link = _owner_link(home, origin) or f"{origin}/sign-in"
         print(f"Protoloupe keeps its data in {home.folder}. Ctrl-C stops it. Sign in at:\n{link}")
         sys.stdout.flush()
         if browser and _has_screen():
             threading.Thread(target=webbrowser.open, args=[link], daemon=True).start()
         # No access log: it would hold the sign-in link.
         config = uvicorn.Config(
-            app, log_level="warning", access_log=False, timeout_graceful_shutdown=3
+            app,
+            log_level="warning",
+            access_log=False,
+            timeout_graceful_shutdown=3,
+            forwarded_allow_ips=home.settings.trusted_proxies,
         )
         with contextlib.suppress(KeyboardInterrupt):
             uvicorn.Server(config).run([listener])
@@ -72,23 +79,21 @@ def serve(host: str, port: int, *, browser: bool) -> None:
 
 def work(queue: str) -> None:
     home = terminal.open_home()
+    Broker(home)  # Says so if its address is missing.
     terminal.err.print(f"Working on the {queue} queue of {home.folder}. Ctrl-C stops it.")
     os.execve(
         sys.executable, processes.module_command("worker", queue), processes.environment(home)
     )
 
 
-def token(*, as_json: bool) -> None:
-    secret = _new_secret(terminal.open_home(), CredentialKind.TOKEN)
-    if as_json:
-        terminal.print_json({"token": secret})
-    else:
-        print(secret)
-
-
-def _new_secret(home: Home, kind: CredentialKind) -> str:
+def _owner_link(home: Home, origin: str) -> str | None:
+    """A team's logs are widely read, so there it is given only until someone can sign in."""
     with home.write() as session:
-        return accounts.replace_owner_secret(session, kind)
+        owner = accounts.owner(session)
+        credentials.revoke_all(session, owner, CredentialKind.LINK)
+        if home.settings.is_team and accounts.has_administrator_with_password(session):
+            return None
+        return f"{origin}/sign-in?token={credentials.issue(session, owner, CredentialKind.LINK)}"
 
 
 def _listen(host: str, port: int) -> socket.socket:

@@ -26,12 +26,15 @@ err = Console(markup=False, highlight=False, emoji=False, stderr=True)
 
 
 def open_home() -> Home:
+    return Home.prepare(settings())
+
+
+def settings() -> Settings:
     try:
-        settings = Settings()
+        return Settings()
     except ValidationError as error:
         first = error.errors()[0]
         raise InputError(f"PROTOLOUPE_{str(first['loc'][0]).upper()}: {first['msg']}.") from error
-    return Home.prepare(settings)
 
 
 def checked[Model: BaseModel](kind: type[Model], given: dict[str, Any]) -> Model:

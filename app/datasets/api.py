@@ -4,6 +4,7 @@ from urllib.parse import quote
 from fastapi import APIRouter, Query
 from fastapi.responses import StreamingResponse
 
+from app.accounts import log
 from app.database import fetch
 from app.datasets import editing, export, health, service
 from app.datasets.editing import ImageChange, NewSplit
@@ -54,8 +55,10 @@ def split_afresh(
 @router.get("/datasets/{dataset_id}/export", response_class=StreamingResponse)
 def export_dataset(dataset_id: int, home: CurrentHome, _: Researcher) -> StreamingResponse:
     """A zip of its images, masks and table."""
-    with home.read() as session:  # Not held open for as long as the download takes.
+    with home.write() as session:
         dataset = fetch(session, Dataset, dataset_id)
+        log.record(session, f"exported {dataset.name}", dataset.id)
+    with home.read() as session:  # Not held open for as long as the download takes.
         files = export.contents(home, session, dataset)
     disposition = f"attachment; filename*=UTF-8''{quote(dataset.name, safe='')}.zip"
     return StreamingResponse(

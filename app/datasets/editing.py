@@ -6,10 +6,12 @@ from pydantic import BaseModel, Field, model_validator
 from sqlalchemy import update
 from sqlalchemy.orm import Session
 
+from app.accounts import log
 from app.datasets import service
 from app.datasets.classes import MAX_LABEL_LENGTH, class_of
 from app.datasets.models import Dataset, Image, Label, Split
 from app.datasets.splits import deal, split_groups
+from app.wording import count
 from ml.errors import InputError
 
 
@@ -36,20 +38,22 @@ def map_labels(session: Session, dataset: Dataset, classes: dict[str, str]) -> N
         if written not in labels:
             raise InputError(f"{dataset.name} has no label “{written}”.")
         class_name = class_of(_checked(name, "class"))
-        dataset.revision += labels[written].class_name != class_name
-        labels[written].class_name = class_name
+        if class_name != (before := labels[written].class_name):
+            labels[written].class_name = class_name
+            _changed(session, dataset, f"moved the label “{written}” from {before} to {class_name}")
 
 
 def change_image(session: Session, dataset: Dataset, image: Image, change: ImageChange) -> None:
-    before = image.label.written, image.excluded
     if change.label is not None and change.label != image.label.written:
         written, first = _checked(change.label, "label"), image.first_label or image.label.written
         known = (each for each in service.labels_of(session, dataset) if each.written == written)
         new = Label(dataset_id=dataset.id, written=written, class_name=class_of(written))
+        text = f"relabelled {image.name} from “{image.label.written}” to “{written}”"
+        _changed(session, dataset, text)
         image.label, image.first_label = next(known, new), None if written == first else first
-    if change.excluded is not None:
+    if change.excluded is not None and change.excluded != image.excluded:
         image.excluded = change.excluded
-    dataset.revision += before != (image.label.written, image.excluded)
+        _changed(session, dataset, f"{'excluded' if image.excluded else 'took back'} {image.name}")
 
 
 def split_afresh(session: Session, dataset: Dataset, wanted: NewSplit) -> None:
@@ -73,7 +77,12 @@ def split_afresh(session: Session, dataset: Dataset, wanted: NewSplit) -> None:
     ]
     if moved:
         session.execute(update(Image), moved)
-        dataset.revision += 1
+        _changed(session, dataset, f"moved {count(len(moved), 'image')} by a new split")
+
+
+def _changed(session: Session, dataset: Dataset, what: str) -> None:
+    dataset.revision += 1
+    log.record(session, f"{what} in {dataset.name}", dataset.id)
 
 
 def _checked(text: str, noun: str) -> str:

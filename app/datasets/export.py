@@ -60,6 +60,15 @@ def as_zip(files: Contents) -> Iterator[bytes]:
     yield pipe.drain()
 
 
+def write_zip(files: Contents, out: Path) -> None:
+    with out.open("xb") as target:
+        try:
+            target.writelines(as_zip(files))
+        except BaseException:
+            out.unlink()
+            raise
+
+
 class _Pipe(io.RawIOBase):
     def __init__(self) -> None:
         self._pieces: list[bytes] = []

@@ -4,7 +4,7 @@ from typing import Any
 from sqlalchemy import JSON, BigInteger, ForeignKey, Index, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
-from app.database import Dated, Table
+from app.database import Dated, Table, Viewer
 from app.jobs.models import Job
 
 
@@ -41,6 +41,19 @@ class Dataset(Dated, Table):
     @property
     def is_gone(self) -> bool:
         return self.deleted
+
+    def is_visible_to(self, viewer: Viewer) -> bool:
+        return viewer.sees(self.id)
+
+
+class Membership(Table):
+    """Who may see a data set. Their role says what they may do there."""
+
+    __tablename__ = "memberships"
+    __table_args__ = (UniqueConstraint("user_id", "dataset_id"),)
+
+    user_id: Mapped[int] = mapped_column(ForeignKey("users.id"))
+    dataset_id: Mapped[int] = mapped_column(ForeignKey("datasets.id"))
 
 
 class Label(Table):
@@ -122,3 +135,6 @@ class Import(Dated, Table):
     dataset_id: Mapped[int | None] = mapped_column(ForeignKey("datasets.id"))
 
     job: Mapped[Job | None] = relationship(lazy="joined")
+
+    def is_visible_to(self, viewer: Viewer) -> bool:
+        return self.user_id == viewer.user_id and (not self.into_id or viewer.sees(self.into_id))

@@ -5,8 +5,8 @@ from pydantic import BaseModel, Field
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from app.database import NotFoundError, fetch
-from app.datasets.models import Dataset, Image, Label, MaskOrigin, Split
+from app.database import NotFoundError, fetch, visible
+from app.datasets.models import Dataset, Image, Label, MaskOrigin, Membership, Split
 from ml.errors import InputError
 
 MAX_NAME_LENGTH = 100
@@ -76,12 +76,13 @@ def free_name(session: Session, name: str) -> str:
 def create(session: Session, name: str, user_id: int) -> Dataset:
     session.add(dataset := Dataset(name=free_name(session, name), user_id=user_id))
     session.flush()
+    session.add(Membership(user_id=user_id, dataset_id=dataset.id))
     return dataset
 
 
 def all_datasets(session: Session) -> Sequence[Dataset]:
     present = select(Dataset).filter_by(deleted=False)
-    return session.scalars(present.order_by(Dataset.id.desc())).all()
+    return visible(session, session.scalars(present.order_by(Dataset.id.desc())))
 
 
 def find(session: Session, name_or_id: str | int) -> Dataset:

@@ -4,6 +4,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel
 
+from app.accounts import log
 from app.database import fetch
 from app.datasets import service as datasets
 from app.experiments import comparison, exports, sweeps
@@ -58,6 +59,7 @@ def get_sweep(sweep_id: int, session: Reader, _: Reviewer) -> SweepInfo:
 def pause_sweep(sweep_id: int, home: CurrentHome, _: Researcher) -> SweepInfo:
     with home.write() as session:
         sweeps.set_paused(sweep := fetch(session, Sweep, sweep_id), paused=True)
+        log.record(session, f"paused sweep {sweep.id}", sweep.dataset_id)
         return sweeps.info(session, sweep)
 
 

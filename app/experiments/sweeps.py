@@ -9,7 +9,9 @@ from pydantic import BaseModel
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from app.accounts import log
 from app.accounts.models import User
+from app.database import visible
 from app.datasets import service as datasets
 from app.datasets.models import Split
 from app.experiments import choosing, estimates
@@ -109,6 +111,7 @@ def create(home: Home, session: Session, user: User, plan: Plan) -> Sweep:
     )
     session.add(sweep)
     session.flush()
+    log.record(session, f"started sweep {sweep.id} on {dataset.name}", dataset.id)
     return sweep
 
 
@@ -130,7 +133,7 @@ def retry_failed(sweep: Sweep) -> None:
 
 
 def all_sweeps(session: Session) -> Sequence[Sweep]:
-    return session.scalars(select(Sweep).order_by(Sweep.id.desc())).all()
+    return visible(session, session.scalars(select(Sweep).order_by(Sweep.id.desc())))
 
 
 def entry(sweep: Sweep) -> SweepEntry:

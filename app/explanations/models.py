@@ -1,7 +1,7 @@
 from sqlalchemy import ForeignKey
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
-from app.database import Dated, Table
+from app.database import Dated, Table, Viewer
 from app.runs.models import Run
 
 
@@ -19,3 +19,6 @@ class Upload(Dated, Table):
     file: Mapped[str]
 
     run: Mapped[Run] = relationship()
+
+    def is_visible_to(self, viewer: Viewer) -> bool:
+        return self.user_id == viewer.user_id and self.run.is_visible_to(viewer)

@@ -4,7 +4,7 @@ from typing import Any
 from sqlalchemy import ForeignKey, Index
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
-from app.database import Dated, Table
+from app.database import Dated, Table, Viewer
 from app.datasets.models import Image
 from ml.grid import Box
 
@@ -51,6 +51,9 @@ class Patch(Table):
     def box(self) -> Box:
         return self.left, self.top, self.right, self.bottom
 
+    def is_visible_to(self, viewer: Viewer) -> bool:
+        return self.image.is_visible_to(viewer)
+
 
 class Decision(Dated, Table):
     """Never changed or deleted. A person's or a rule's latest that is not undone counts."""
@@ -93,13 +96,17 @@ class ValidSet(Dated, Table):
 
     dataset_id: Mapped[int] = mapped_column(ForeignKey("datasets.id"), index=True)
     authors: Mapped[dict[str, Any]] = mapped_column(default=dict)
-    """The users and rules whose decisions it holds."""
+    """The users and rules whose decisions it holds, and `by` which count if several voted."""
     imported: Mapped[int | None] = mapped_column(ForeignKey("valid_sets.id"))
     """The imported valid set that it is, or builds on."""
     made_by: Mapped[list[str]]
     notes: Mapped[list[str]] = mapped_column(default=list)
     kept: Mapped[int]
     discarded: Mapped[int]
+
+    def is_visible_to(self, viewer: Viewer) -> bool:
+        is_of_others = "by" in self.authors or set(self.authors.get("users", ())) - {viewer.user_id}
+        return viewer.sees(self.dataset_id) and not (viewer.is_blind and is_of_others)
 
 
 class Example(Table):

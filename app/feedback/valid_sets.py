@@ -7,6 +7,8 @@ from pydantic import BaseModel
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from app.accounts import log
+from app.database import visible
 from app.feedback import decisions
 from app.feedback.decisions import Author
 from app.feedback.models import Example, Reason, ValidSet, Verdict
@@ -94,6 +96,7 @@ def add(
     )
     session.add(valid_set)
     session.flush()
+    log.record(session, f"made valid set {valid_set.id}", dataset_id)
     session.add_all(
         Example(valid_set_id=valid_set.id, patch_id=patch_id, verdict=verdict, reason=reason)
         for patch_id, verdict, reason in members
@@ -103,7 +106,7 @@ def add(
 
 def of_dataset(session: Session, dataset_id: int) -> Sequence[ValidSet]:
     newest_first = select(ValidSet).filter_by(dataset_id=dataset_id).order_by(ValidSet.id.desc())
-    return session.scalars(newest_first).all()
+    return visible(session, session.scalars(newest_first))
 
 
 def examples(session: Session, valid_set_id: int) -> list[JudgedPatch]:

@@ -1,6 +1,7 @@
 """One try at a job. Every write checks the attempt's number, so a stale worker changes nothing."""
 
 import contextlib
+import os
 import shutil
 import time
 from collections.abc import Iterator, Mapping, Sequence
@@ -10,11 +11,12 @@ from pathlib import Path
 from typing import Any
 
 from sqlalchemy import select, update
+from sqlalchemy.exc import OperationalError
 from sqlalchemy.orm import Session
 
 from app.database import now
 from app.home import Home
-from app.jobs import service
+from app.jobs import heartbeat, logs, service
 from app.jobs.models import Job, Queue, State
 
 REPORT_INTERVAL_SECONDS = 0.5
@@ -31,6 +33,8 @@ class Attempt:
     number: int
     kind: str
     payload: dict[str, Any]
+    is_logged: bool = False
+    _epochs: int = 0
     _progress: dict[str, Any] = field(default_factory=dict)
     _reported_at: float = 0
 
@@ -74,13 +78,20 @@ class Attempt:
         curves: Sequence[Mapping[str, float | None]] = (),
     ) -> None:
         same_phase = phase == self._progress.get("phase")
+        if self.is_logged and not same_phase:
+            figures = (f"{k} {v:.4g}" for k, v in (curves[-1] if curves else {}).items() if v)
+            logs.note(self.home, self.job_id, " · ".join([phase, *figures]))
         self._progress |= {"phase": phase, "fraction": fraction, "seconds_left": seconds_left}
         if curves:
             self._progress["curves"] = list(curves)
         if same_phase and time.monotonic() - self._reported_at < REPORT_INTERVAL_SECONDS:
             return
-        with self.write() as (_, job):
-            job.progress = dict(self._progress)
+        # The work goes on through a restart of the database.
+        with contextlib.suppress(OperationalError), self.write() as (_, job):
+            epochs = len(self._progress.get("curves", ()))
+            if epochs > self._epochs > 0:
+                job.interruptions = 0
+            job.progress, self._epochs = dict(self._progress), epochs
         self._reported_at = time.monotonic()
 
     def clear_up(self) -> None:
@@ -106,6 +117,7 @@ def claim(home: Home, session: Session, job: Job, *, foreground: bool = False) -
             state=State.RUNNING,
             attempt=Job.attempt + 1,
             foreground=foreground,
+            worker=heartbeat.name_of(os.getpid()),
             lease_ends_at=job.deadline or lease_end(home),
             started_at=job.started_at or now(),
         )

@@ -1,18 +1,27 @@
 """Celery, as both the web process and the workers set it up."""
 
 import logging
-from pathlib import Path
 
 from celery import Celery
 from kombu.exceptions import OperationalError
 from kombu.transport.sqlalchemy import Transport
+from kombu.transport.sqlalchemy.models import metadata
 from sqlalchemy import NullPool
+from sqlalchemy.exc import DatabaseError
 
 from app.database import BUSY_TIMEOUT_SECONDS
 from app.home import Home
 from app.jobs.models import Queue
+from ml.errors import InputError
 
 WAKE_TASK = "protoloupe.wake"
+_SQLITE_OPTIONS = {
+    "connect_args": {"timeout": BUSY_TIMEOUT_SECONDS},
+    # A kept connection would go on reading the old file after `make_afresh`.
+    "poolclass": NullPool,
+}
+# A request must not wait for a broker that is down.
+_REDIS_OPTIONS = {"max_retries": 0, "socket_connect_timeout": 2, "socket_timeout": 5}
 
 log = logging.getLogger(__name__)
 
@@ -25,16 +34,18 @@ def poll_promptly(queue: Queue) -> None:
 
 class Broker:
     def __init__(self, home: Home) -> None:
-        self.file: Path = home.folder / "broker.sqlite3"
+        url = home.settings.broker_url
+        if home.settings.is_team and not url:
+            raise InputError(
+                "With PROTOLOUPE_DATABASE_URL, set PROTOLOUPE_BROKER_URL to Redis too."
+            )
+        self._file = None if url else home.folder / "broker.sqlite3"
         self.celery = Celery(
-            "protoloupe", broker=f"sqla+sqlite:///{self.file}", set_as_current=False
+            "protoloupe", broker=url or f"sqla+sqlite:///{self._file}", set_as_current=False
         )
         self.celery.conf.update(
-            broker_transport_options={
-                "connect_args": {"timeout": BUSY_TIMEOUT_SECONDS},
-                # A kept connection would go on reading the old file after `make_afresh`.
-                "poolclass": NullPool,
-            },
+            broker_transport_options=_REDIS_OPTIONS if url else _SQLITE_OPTIONS,
+            broker_connection_max_retries=None,
             task_ignore_result=True,
             worker_pool="solo",
             worker_prefetch_multiplier=1,
@@ -42,20 +53,30 @@ class Broker:
         )
 
     def make_afresh(self) -> None:
-        """Start empty, with the tables and queues that racing workers would each try to make."""
-        for file in self.file.parent.glob(f"{self.file.name}*"):
-            file.unlink()
-        for queue in Queue:
-            self.unread(queue)
+        """Start the embedded one empty, with the tables that workers would race to make."""
+        if self._file:
+            for file in self._file.parent.glob(f"{self._file.name}*"):
+                file.unlink(missing_ok=True)
+            with self.celery.connection_for_write() as connection:
+                metadata.create_all(connection.default_channel.session.bind)
+            for queue in Queue:
+                self._count(queue)
 
     def unread(self, queue: Queue) -> int:
         """The messages in a queue, which is made if it is new."""
-        with self.celery.connection_for_write() as connection:
-            return int(connection.default_channel.queue_declare(queue.value).message_count)
+        try:
+            return self._count(queue)
+        except DatabaseError:  # The embedded one was wiped or damaged, and holds nothing of value.
+            self.make_afresh()
+            return 0
 
     def wake(self, queue: Queue) -> None:
         """Call once the job is committed. If the message is lost, the reaper sends another."""
         try:
             self.celery.send_task(WAKE_TASK, queue=queue.value, retry=False)
-        except OperationalError:
-            log.warning("Could not wake the %s queue", queue, exc_info=True)
+        except (OperationalError, DatabaseError) as error:
+            log.warning("Could not wake the %s queue: %s", queue, error)
+
+    def _count(self, queue: Queue) -> int:
+        with self.celery.connection_for_write() as connection:
+            return int(connection.default_channel.queue_declare(queue.value).message_count)

@@ -2,10 +2,10 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Any
 
-from sqlalchemy import Index
+from sqlalchemy import ForeignKey, Index
 from sqlalchemy.orm import Mapped, mapped_column
 
-from app.database import Dated, Table
+from app.database import Dated, Table, Viewer
 
 
 class Queue(StrEnum):
@@ -34,9 +34,14 @@ class Job(Dated, Table):
     queue: Mapped[str]
     priority: Mapped[int] = mapped_column(default=0)
     state: Mapped[str] = mapped_column(default=State.QUEUED)
+    user_id: Mapped[int | None] = mapped_column(ForeignKey("users.id"))
+    dataset_id: Mapped[int | None]
+    """Who asked for it, and whose members may see it too."""
+    worker: Mapped[str | None]
 
     attempt: Mapped[int] = mapped_column(default=0)
     interruptions: Mapped[int] = mapped_column(default=0)
+    """Since it last finished an epoch."""
     foreground: Mapped[bool] = mapped_column(default=False)
     """A command runs it, so it keeps no worker busy."""
     lease_ends_at: Mapped[datetime | None]
@@ -54,3 +59,17 @@ class Job(Dated, Table):
     @property
     def unfinished(self) -> bool:
         return self.state in UNFINISHED
+
+    def is_visible_to(self, viewer: Viewer) -> bool:
+        return self.user_id == viewer.user_id or viewer.sees(self.dataset_id)
+
+
+class Worker(Table):
+    __tablename__ = "workers"
+
+    name: Mapped[str] = mapped_column(unique=True)
+    host: Mapped[str]
+    queue: Mapped[str]
+    device: Mapped[str | None]
+    seen_at: Mapped[datetime]
+    alive_until: Mapped[datetime]

@@ -7,8 +7,10 @@ from pydantic import BaseModel
 from sqlalchemy import func, select, tuple_
 from sqlalchemy.orm import Session
 
-from app.database import now
+from app.database import now, viewer_of
+from app.jobs import heartbeat
 from app.jobs.models import Job, Queue, State
+from ml.errors import InputError
 
 MAX_INTERRUPTIONS = 3
 # In this time an idle worker would have taken a waiting job.
@@ -24,6 +26,8 @@ class JobStatus(BaseModel):
     state: State
     place_in_queue: int | None
     """1 when no other job comes before it."""
+    has_worker: bool
+    """False while it waits in a queue that no living worker serves."""
     cancel_requested: bool
     held: bool
     phase: str | None = None
@@ -39,8 +43,13 @@ def add(
     payload: dict[str, Any],
     queue: Queue = Queue.TRAIN,
     patience: timedelta | None = None,
+    dataset_id: int | None = None,
 ) -> Job:
     job = Job(kind=kind, payload=payload, queue=queue, deadline=patience and now() + patience)
+    job.dataset_id, job.user_id = (
+        dataset_id,
+        viewer.user_id if (viewer := viewer_of(session)) else None,
+    )
     session.add(job)
     session.flush()
     return job
@@ -60,7 +69,7 @@ def should_give_way(session: Session, job: Job) -> bool:
 
 
 def status(session: Session, job: Job) -> JobStatus:
-    place = None
+    place, has_worker = None, True
     if job.state == State.QUEUED:
         earlier = (
             (Job.state == State.QUEUED)
@@ -70,10 +79,12 @@ def status(session: Session, job: Job) -> JobStatus:
         in_hand = (Job.state == State.RUNNING) & ~Job.foreground
         ahead = select(func.count()).where(Job.queue == job.queue, earlier | in_hand)
         place = session.scalars(ahead).one() + 1
+        has_worker = any(worker.queue == job.queue for worker in heartbeat.alive(session))
     return JobStatus(
         id=job.id,
         state=State(job.state),
         place_in_queue=place,
+        has_worker=has_worker,
         cancel_requested=job.cancel_requested,
         held=job.held,
         error=job.error,
@@ -97,6 +108,14 @@ def requeue(job: Job) -> None:
         end(job, State.CANCELLED)
     else:
         job.state, job.foreground, job.lease_ends_at = State.QUEUED, False, None
+
+
+def retry(job: Job) -> None:
+    if job.state not in (State.FAILED, State.CANCELLED) or job.deadline:
+        raise InputError("Only a long job that failed or was cancelled can be tried again.")
+    job.cancel_requested, job.held, job.interruptions = False, False, 0
+    job.error, job.finished_at, job.progress = None, None, {}
+    requeue(job)
 
 
 def interrupt(job: Job, cause: str) -> None:

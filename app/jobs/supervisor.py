@@ -12,7 +12,7 @@ from sqlalchemy.exc import OperationalError
 
 from app.database import fetch, now
 from app.home import Home
-from app.jobs import processes, service
+from app.jobs import logs, processes, service
 from app.jobs.attempts import Attempt, AttemptOverError, claim, lease_end
 from app.jobs.models import Job, State
 from app.jobs.service import JobStatus
@@ -49,11 +49,15 @@ def supervise(
         finally:
             exit_code = child.poll()
             child.kill()
+    ending = "was ended" if exit_code is None else f"exited with {exit_code}"
+    logs.note(attempt.home, attempt.job_id, f"The process of attempt {attempt.number} {ending}.")
     with contextlib.suppress(AttemptOverError), attempt.write() as (_, job):
         if exit_code is None or job.cancel_requested:
             service.requeue(job)
         elif exit_code < 0:
             service.interrupt(job, KILLED)
+        elif exit_code == os.EX_TEMPFAIL:
+            service.interrupt(job, "The database kept failing, or its disk is full. Try again.")
         else:
             cause = f"The job's process ended with code {exit_code}. The terminal shows why."
             service.end(job, State.FAILED, cause)
@@ -70,7 +74,7 @@ def _watch(
     # By the wall clock, as the lease is, so that a laptop that wakes renews it at once.
     renew_at, renewal = now(), timedelta(seconds=home.settings.lease_seconds / 4)
     while child.poll() is None and not should_stop():
-        with home.read() as session:
+        with contextlib.suppress(OperationalError), home.read() as session:
             job = fetch(session, Job, attempt.job_id)
             if job.cancel_requested or job.attempt != attempt.number or job.state != State.RUNNING:
                 return

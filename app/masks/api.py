@@ -4,6 +4,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response, UploadFile
 from pydantic import BaseModel
 
+from app.accounts import log
 from app.database import fetch
 from app.datasets import pictures
 from app.datasets import service as datasets
@@ -87,6 +88,7 @@ def mend_mask(
     digest = checking.store_mended(home, image, file.file.read())
     with home.write() as session:
         checking.mend(image := datasets.image_in(session, dataset_id, image_id), digest)
+        log.record(session, f"mended the mask of {image.name}", dataset_id)
         return checking.info(image)
 
 
@@ -95,6 +97,7 @@ def restore_mask(dataset_id: int, image_id: int, home: CurrentHome, _: Reviewer)
     """Go back from a mended mask to the original."""
     with home.write() as session:
         checking.mend(image := datasets.image_in(session, dataset_id, image_id), None)
+        log.record(session, f"restored the original mask of {image.name}", dataset_id)
         return checking.info(image)
 
 
@@ -105,4 +108,6 @@ def judge_mask(
     """A rejected mask plays no part in later runs. null takes a verdict back."""
     with home.write() as session:
         checking.judge(image := datasets.image_in(session, dataset_id, image_id), judgement.verdict)
+        what = judgement.verdict or "took back the verdict on"
+        log.record(session, f"{what} the mask of {image.name}", dataset_id)
         return checking.info(image)

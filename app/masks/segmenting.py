@@ -6,6 +6,7 @@ from pydantic import BaseModel, Field
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from app.accounts import log
 from app.datasets.models import Dataset, Image, MaskOrigin, MaskVerdict, Split
 from app.datasets.splits import leaking
 from app.jobs import service as jobs
@@ -42,7 +43,9 @@ class SegmentationInfo(Outcome):
 
 
 def request(session: Session, dataset: Dataset, wanted: Wanted) -> Segmentation:
-    job = jobs.add(session, SEGMENT_JOB, {})
+    job = jobs.add(session, SEGMENT_JOB, {}, dataset_id=dataset.id)
+    if not wanted.check:
+        log.record(session, f"asked for automatic masks in {dataset.name}", dataset.id)
     session.add(segmentation := Segmentation(dataset=dataset, job=job, wanted=wanted.model_dump()))
     session.flush()
     return segmentation

@@ -7,6 +7,7 @@ from pydantic import BaseModel
 from sqlalchemy import ColumnElement, delete, func, select, update
 from sqlalchemy.orm import Session
 
+from app.accounts import log
 from app.database import Table, fetch
 from app.datasets.models import Dataset, Image, Import, Label
 from app.experiments.models import Member, Sweep
@@ -16,7 +17,7 @@ from app.home import Home
 from app.jobs import service as jobs
 from app.jobs.models import UNFINISHED, Job, State
 from app.masks.models import Segmentation
-from app.operations import files
+from app.operations import backup, files
 from app.patterns.models import Annotation, Discovery
 from app.practice.models import Practice
 from app.runs import service as runs
@@ -62,6 +63,11 @@ def consequences(home: Home, session: Session, dataset: Dataset) -> Consequences
 
 
 def delete_dataset(home: Home, dataset_id: int, *, with_runs: bool) -> None:
+    with backup.holding_off(home):
+        _delete_dataset(home, dataset_id, with_runs=with_runs)
+
+
+def _delete_dataset(home: Home, dataset_id: int, *, with_runs: bool) -> None:
     with home.write() as session:
         dataset = fetch(session, Dataset, dataset_id)
         its_runs, doomed = runs.all_runs(session, dataset.id), _of_dataset(dataset)
@@ -74,16 +80,19 @@ def delete_dataset(home: Home, dataset_id: int, *, with_runs: bool) -> None:
         paths += _delete_rows(session, _of_runs(session, going))
         session.execute(update(Run).filter_by(dataset_id=dataset.id).values(valid_set_id=None))
         paths += _delete_rows(session, doomed)
+        what = f"deleted {dataset.name}{' and its runs' * with_runs}"
+        log.record(session, what, dataset.id)
         dataset.name, dataset.deleted = f"{dataset.name} (data set {dataset.id}, deleted)", True
     _remove(home, paths)
     files.release(home, digests)
 
 
 def delete_run(home: Home, run_id: int) -> None:
-    with home.write() as session:
+    with backup.holding_off(home), home.write() as session:
         run = fetch(session, Run, run_id)
         if not run.dataset.deleted:
             raise InputError("A run is deleted with its data set, or after it.")
+        log.record(session, f"deleted run {run.id}", run.dataset_id)
         paths = _delete_rows(session, _of_runs(session, [run]))
     _remove(home, paths)
 

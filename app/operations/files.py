@@ -6,11 +6,12 @@ import time
 from sqlalchemy import ColumnElement, select, true
 from sqlalchemy.orm import Session
 
-from app.datasets.models import Image
+from app.datasets.models import Dataset, Image
 from app.home import Home
 from app.jobs.models import Job, State
 from app.runs import service as runs
 from app.runs.inputs import RunInputs
+from app.runs.models import Run
 
 # A new mask is stored a moment before the row that refers to it.
 _SETTLING_SECONDS = 600
@@ -31,9 +32,8 @@ def release(home: Home, freed: set[str]) -> None:
         unused = {file.name for file in home.folder.glob("files/*/[!.]*")} - digests(
             session, true()
         )
-        living = (
-            [run for run in runs.all_runs(session) if not run.dataset.deleted] if unused else []
-        )
+        every_run = select(Run).join(Run.dataset).where(~Dataset.deleted)
+        living = session.scalars(every_run).all() if unused else []
     for run in living:
         unused -= masks_of(runs.inputs_of(home, run))
     if not unused:

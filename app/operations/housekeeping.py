@@ -1,5 +1,6 @@
 """Deletes what has outlived its use."""
 
+import contextlib
 import shutil
 from datetime import timedelta
 
@@ -13,10 +14,12 @@ from app.explanations.findings import LOOK_JOB
 from app.explanations.models import Upload
 from app.explanations.service import UPLOAD_LIFETIME
 from app.home import Home
-from app.jobs.models import UNFINISHED, Job, Queue
-from app.operations import files
+from app.jobs.models import UNFINISHED, Job, Queue, Worker
+from app.operations import backup, files
+from ml.errors import InputError
 
 PREVIEW_LIFETIME = timedelta(days=7)
+LOG_LIFETIME = timedelta(days=90)
 
 
 def tidy(home: Home) -> None:
@@ -38,6 +41,7 @@ def tidy(home: Home) -> None:
                 previews.add(home.folder / entry.folder)
         is_question = (Job.kind == LOOK_JOB) | (Job.queue == Queue.INTERACTIVE)
         session.execute(delete(Job).where(is_question, Job.created_at < now() - UPLOAD_LIFETIME))
+        session.execute(delete(Worker).where(Worker.seen_at < now() - UPLOAD_LIFETIME))
         session.execute(delete(Credential).where(Credential.expires_at < now()))
 
         # Listed while no job can be added, so each folder's job is in the table already.
@@ -53,8 +57,12 @@ def tidy(home: Home) -> None:
     abandoned += [
         each for each in home.folder.glob("downloads/*") if each.stat().st_mtime < long_ago
     ]
+    for log in home.folder.glob("logs/*"):
+        if log.stat().st_mtime < (now() - LOG_LIFETIME).timestamp():
+            log.unlink(missing_ok=True)
     for folder in abandoned:
         shutil.rmtree(folder, ignore_errors=True)
     if has_deleted:  # A deletion leaves files that a running job might have been storing.
-        files.release(home, set())
+        with contextlib.suppress(InputError), backup.holding_off(home):
+            files.release(home, set())
     home.cache.prune(int(home.settings.cache_gb * 1e9))

@@ -10,6 +10,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from app.accounts.models import User
+from app.database import visible
 from app.datasets.models import Image, Split
 from app.feedback import decisions
 from app.feedback.decisions import Action, Author, NewDecision
@@ -81,7 +82,7 @@ def describe(session: Session, user: User, atlas: Atlas, cluster: int, said: Des
 
 
 def completions(session: Session) -> dict[str, list[str]]:
-    said = session.scalars(select(Annotation)).all()
+    said = visible(session, session.scalars(select(Annotation)))
     words = {
         "patterns": {pattern for each in said for pattern in each.patterns},
         "terms": {each.term for each in said} | set(STANDARD_TERMS),

@@ -3,6 +3,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel
 
+from app.accounts import log
 from app.database import fetch
 from app.datasets.models import Dataset
 from app.datasets.service import Page
@@ -42,6 +43,7 @@ def discover(
 ) -> DiscoveryInfo:
     with home.write() as session:
         discovery = discoveries.request(session, user, fetch(session, Dataset, dataset_id), wanted)
+        log.record(session, f"started discovery {discovery.id}", dataset_id)
     broker.wake(Queue.TRAIN)
     return discoveries.info(discovery)
 
@@ -84,13 +86,16 @@ def annotate(
     with home.write() as session:
         atlas = Atlas(home, session, discoveries.finished(session, discovery_id), view)
         annotating.describe(session, user, atlas, cluster, said)
+        what = f"described cluster {cluster} of discovery {discovery_id}"
+        log.record(session, what, atlas.discovery.dataset_id)
         return atlas.cluster(cluster)
 
 
 @router.delete("/annotations/{annotation_id}", status_code=204)
 def remove_annotation(annotation_id: int, home: CurrentHome, _: Reviewer) -> None:
     with home.write() as session:
-        session.delete(fetch(session, Annotation, annotation_id))
+        session.delete(annotation := fetch(session, Annotation, annotation_id))
+        log.record(session, f"deleted the annotation “{annotation.name}”", annotation.dataset_id)
 
 
 @router.post(f"{_CLUSTER}/keep")
@@ -153,7 +158,9 @@ def name_prototype(
 ) -> Name:
     """An empty name takes it away."""
     with home.write() as session:
-        card = runs.card_of(home, runs.finished(session, run_id))
+        card = runs.card_of(home, run := runs.finished(session, run_id))
+        what = f"named prototype {prototype_id} of run {run_id} “{said.name}”"
+        log.record(session, what, run.dataset_id)
         source = prototypes.find(card, prototype_id).source
         names.confirm(session, user.id, source.image_id, card.grid.box(source.cell), said.name)
     return said

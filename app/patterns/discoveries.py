@@ -93,7 +93,7 @@ def request(session: Session, user: User, dataset: Dataset, wanted: Wanted) -> D
     discovery = Discovery(
         user_id=user.id,
         dataset=dataset,
-        job=jobs.add(session, DISCOVER_JOB, {}),
+        job=jobs.add(session, DISCOVER_JOB, {}, dataset_id=dataset.id),
         wanted=wanted.model_dump(),
         folder=f"discoveries/{uuid.uuid4().hex}",
     )

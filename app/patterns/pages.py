@@ -2,7 +2,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
 
-from app.database import fetch
+from app.database import fetch, visible
 from app.datasets import service as datasets
 from app.datasets.models import Dataset
 from app.feedback import decisions
@@ -25,6 +25,7 @@ from ml.patterns.results import SKIN
 router = APIRouter()
 
 _BIASES_SHOWN = 12
+_UNSEEN = {"name": "another data set"}
 
 
 class AtlasView(View):
@@ -153,7 +154,7 @@ def figures_page(
         "figures",
         discovery,
         groups=groups,
-        other=test_on and session.get_one(Dataset, test_on),
+        other=test_on and [*visible(session, [session.get_one(Dataset, test_on)]), _UNSEEN][0],
     )
 
 

@@ -1,7 +1,7 @@
 from sqlalchemy import ForeignKey
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
-from app.database import Dated, Table
+from app.database import Dated, Table, Viewer
 from app.jobs.models import Job
 
 
@@ -20,3 +20,6 @@ class Practice(Dated, Table):
     run_id: Mapped[int | None] = mapped_column(ForeignKey("runs.id"))
 
     job: Mapped[Job] = relationship(lazy="joined")
+
+    def is_visible_to(self, viewer: Viewer) -> bool:
+        return self.user_id == viewer.user_id and viewer.sees(self.source_id)

@@ -3,8 +3,10 @@
 import itertools
 import random
 from collections import defaultdict
+from collections.abc import Sequence
 
 from pydantic import BaseModel, Field
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from app.accounts.models import User
@@ -16,6 +18,7 @@ from app.jobs.service import JobStatus
 from app.practice.models import Practice
 from app.runs import inputs
 from app.runs.choices import Choices
+from app.runs.models import Run
 from ml.errors import InputError
 
 PRACTICE_JOB = "practice"
@@ -54,7 +57,7 @@ def begin(session: Session, user: User, source: Dataset, wanted: Wanted) -> Prac
         source_id=source.id,
         marked=marked,
         other=other,
-        job=jobs.add(session, PRACTICE_JOB, {}),
+        job=jobs.add(session, PRACTICE_JOB, {}, dataset_id=source.id),
     )
     session.add(practice)
     session.flush()
@@ -80,6 +83,11 @@ def name_for(session: Session, practice: Practice) -> str:
         for number in itertools.count(1)
     )
     return next(name for name in names if name not in taken)
+
+
+def sets_made_from(session: Session, source: Dataset) -> Sequence[int]:
+    made = select(Run.dataset_id).join(Practice, Practice.run_id == Run.id)
+    return session.scalars(made.where(Practice.source_id == source.id)).all()
 
 
 def info(session: Session, practice: Practice) -> PracticeInfo:

@@ -57,7 +57,7 @@ def similar_to_upload(
     cell: int = 0,
 ) -> list[Item]:
     upload = explanations.own_upload(session, user, upload_id)
-    knowledge = Knowledge.of_person(home, session, upload.run, user)
+    knowledge = Knowledge.of_person(home, session, runs.finished(session, upload.run_id), user)
     return similar.to(home, broker, knowledge, File(home.folder / upload.file, upload.digest), cell)
 
 

@@ -56,7 +56,7 @@ class Comparison(BaseModel):
     ignored: list[Ignored]
 
 
-class OtherImagesError(InputError):
+class IncomparableError(InputError):
     pass
 
 
@@ -88,9 +88,11 @@ def compare(home: Home, session: Session, run: Run, earlier_id: int | None) -> C
     if earlier_id is None:
         raise InputError(f"Run {run.id} is the first of its chain. Review it, and train again.")
     earlier, examples = runs.finished(session, earlier_id), runs.inputs_of(home, run).examples
+    if not all(runs.shows_examples(session, each) for each in (earlier, run)):
+        raise IncomparableError("It would show what other reviewers have decided.")
     old, new = (Knowledge(home, session, each, examples) for each in (earlier, run))
     if (old.card.classes, _image_ids(old)) != (new.card.classes, _image_ids(new)):
-        raise OtherImagesError(
+        raise IncomparableError(
             f"Runs {earlier.id} and {run.id} have different images, labels or splits."
         )
 

@@ -1,8 +1,9 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
+from fastapi.responses import RedirectResponse
 
-from app.database import fetch
+from app.database import NotFoundError, fetch
 from app.feedback.models import Reason
 from app.jobs import service as jobs
 from app.review import comparison, progress, queue, rounds, what_if
@@ -16,6 +17,16 @@ from app.web.rendering import page
 from ml import lessons
 
 router = APIRouter()
+
+
+@router.get("/queue")
+def own_queue(session: Reader, user: Reviewer) -> Response:
+    """The review of the newest model that this person can see."""
+    for run in runs.all_runs(session):
+        is_for_review = run.finished and not (run.is_black_box or run.dataset.deleted)
+        if is_for_review and (run.user_id == user.id or not run.dataset.practice):
+            return RedirectResponse(f"/runs/{run.id}/review", 303)
+    return RedirectResponse("/", 303)
 
 
 @router.get("/runs/{run_id}/review")
@@ -81,7 +92,7 @@ def before_and_after(
     try:
         if run.finished and (since or run.parent_id):
             compared = comparison.compare(home, session, run, since)
-    except comparison.OtherImagesError as error:
+    except (comparison.IncomparableError, NotFoundError) as error:
         obstacle = str(error)
     return page(
         request,

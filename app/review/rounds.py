@@ -25,7 +25,7 @@ def chain(session: Session, run: Run) -> list[Run]:
     for number in sorted(others):
         if others[number].parent_id in family:
             family.add(number)
-    while run.parent_id:
-        run = others[run.parent_id]
+    while run.parent_id in others:
+        run = others[run.parent_id or 0]
         family.add(run.id)
     return [others[number] for number in sorted(family)]

@@ -1,14 +1,16 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Query, UploadFile
+from fastapi.responses import StreamingResponse
 from pydantic import BaseModel
 
 from app.database import fetch
+from app.datasets import export
 from app.datasets import service as datasets
 from app.datasets.service import Page
 from app.feedback.patches import JudgedPatch
 from app.jobs.models import Queue
-from app.runs import evaluations, inputs, predictions, prototypes, service, weights
+from app.runs import bundles, evaluations, inputs, predictions, prototypes, service, weights
 from app.runs.choices import Choices
 from app.runs.evaluations import EvaluationInfo, Part
 from app.runs.inputs import Summary
@@ -59,6 +61,20 @@ def train(choices: Choices, home: CurrentHome, broker: CurrentBroker, user: Rese
     return service.info(run)
 
 
+@router.post("/runs/import", status_code=201, max_body_size=bundles.MAX_BYTES)
+def import_run(file: UploadFile, home: CurrentHome, user: Researcher) -> RunInfo:
+    """A model that another installation exported."""
+    return service.info(bundles.import_(home, user, file.filename or "The file", file.file))
+
+
+@router.get("/runs/{run_id}/bundle", response_class=StreamingResponse)
+def export_run(run_id: int, home: CurrentHome, _: Researcher) -> StreamingResponse:
+    with home.read() as session:
+        files = bundles.contents(home, session, service.with_model(session, run_id))
+    headers = {"Content-Disposition": f"attachment; filename=run-{run_id}.zip"}
+    return StreamingResponse(export.as_zip(files), media_type="application/zip", headers=headers)
+
+
 @router.get("/runs")
 def list_runs(session: Reader, _: Reviewer) -> list[RunInfo]:
     return [service.info(run) for run in service.all_runs(session)]
@@ -74,7 +90,9 @@ def list_run_examples(
     run_id: int, home: CurrentHome, session: Reader, _: Reviewer
 ) -> list[JudgedPatch]:
     """The examples of its valid set that the run was given."""
-    return service.inputs_of(home, fetch(session, Run, run_id)).examples
+    run = fetch(session, Run, run_id)
+    is_shown = service.shows_examples(session, run) and not run.dataset.deleted
+    return service.inputs_of(home, run).examples if is_shown else []
 
 
 @router.get("/runs/{run_id}/prototypes")

@@ -14,7 +14,7 @@ from pydantic import BaseModel
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from app.database import NotFoundError
+from app.database import NotFoundError, visible
 from app.datasets import service as datasets
 from app.datasets.models import Dataset, Image, Split
 from app.datasets.splits import split_groups
@@ -85,7 +85,8 @@ def request(
         existing.job.held = False  # Someone wants it now, even if its sweep is paused.
         return existing
     _, left_out = choose_images(home, session, run, dataset, part)
-    evaluation = new(run, dataset, part, jobs.add(session, EVALUATE_JOB, {}), left_out)
+    job = jobs.add(session, EVALUATE_JOB, {}, dataset_id=dataset.id)
+    evaluation = new(run, dataset, part, job, left_out)
     session.add(evaluation)
     session.flush()
     return evaluation
@@ -199,9 +200,8 @@ def row_of(arrays: Arrays, evaluation: Evaluation, image: Image) -> int:
 
 
 def of_run(session: Session, run: Run) -> Sequence[Evaluation]:
-    return session.scalars(
-        select(Evaluation).filter_by(run_id=run.id).order_by(Evaluation.id)
-    ).all()
+    its = select(Evaluation).filter_by(run_id=run.id).order_by(Evaluation.id)
+    return visible(session, session.scalars(its))
 
 
 def own(session: Session, run: Run) -> dict[Split, Evaluation]:

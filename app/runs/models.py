@@ -3,7 +3,7 @@ from typing import Any
 from sqlalchemy import ForeignKey, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
-from app.database import Dated, Table
+from app.database import Dated, Table, Viewer
 from app.datasets.models import Dataset
 from app.feedback.models import Patch
 from app.jobs.models import Job, State
@@ -27,9 +27,15 @@ class Run(Dated, Table):
     recipe: Mapped[dict[str, Any]] = mapped_column(deferred=True)
     summary: Mapped[dict[str, Any]]
     folder: Mapped[str]
+    by_reviewer: Mapped[bool] = mapped_column(default=False)
+    """Other reviewers do not see it, since it shows what this one decided."""
 
     dataset: Mapped[Dataset] = relationship(lazy="joined")
     job: Mapped[Job] = relationship(lazy="joined")
+
+    def is_visible_to(self, viewer: Viewer) -> bool:
+        is_anothers = self.by_reviewer and self.user_id != viewer.user_id
+        return viewer.sees(self.dataset_id) and not (viewer.is_blind and is_anothers)
 
     @property
     def finished(self) -> bool:
@@ -74,3 +80,6 @@ class Evaluation(Dated, Table):
     run: Mapped[Run] = relationship()
     dataset: Mapped[Dataset] = relationship(lazy="joined")
     job: Mapped[Job] = relationship(lazy="joined")
+
+    def is_visible_to(self, viewer: Viewer) -> bool:
+        return viewer.sees(self.dataset_id) and self.run.is_visible_to(viewer)

@@ -80,6 +80,7 @@ def run_page(
         job=jobs.status(session, run.job),
         preset=PRESETS[run.choices["recipe"]],
         frozen=frozen,
+        shows_examples=service.shows_examples(session, run),
         settings=list(settings_of(frozen.recipe)),
         prototypes=prototypes.describe(home, session, run) if has_prototypes else [],
         evaluations=[evaluations.info(each) for each in evaluations.of_run(session, run)],

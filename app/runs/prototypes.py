@@ -55,7 +55,7 @@ def names_of(session: Session, card: ModelCard) -> dict[int, str | None]:
     """The confirmed name of each prototype, by its id."""
     places = [(each.source.image_id, card.grid.box(each.source.cell)) for each in card.prototypes]
     found = zip(card.prototypes, names.names_of(session, places), strict=True)
-    return {prototype.id: name for prototype, name in found}
+    return {prototype.id: name or prototype.name for prototype, name in found}
 
 
 def describe(home: Home, session: Session, run: Run) -> list[PrototypeInfo]:

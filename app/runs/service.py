@@ -10,8 +10,9 @@ from pydantic import BaseModel
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from app.accounts import log
 from app.accounts.models import User
-from app.database import fetch
+from app.database import fetch, visible
 from app.datasets import pictures
 from app.datasets import service as datasets
 from app.datasets.models import Dataset, Image
@@ -91,7 +92,8 @@ def add(
         dataset=session.get_one(Dataset, choices["dataset"]),
         valid_set_id=choices["valid_set"],
         parent_id=parent and parent.id,
-        job=jobs.add(session, kind, {}),
+        job=jobs.add(session, kind, {}, dataset_id=choices["dataset"]),
+        by_reviewer=not user.is_researcher,
         choices=choices,
         recipe=asdict(frozen.recipe),
         folder=f"runs/{uuid.uuid4().hex}",
@@ -99,6 +101,7 @@ def add(
     freeze(home, run, frozen)
     session.add(run)
     session.flush()
+    log.record(session, f"started run {run.id} on {run.dataset.name}", run.dataset_id, user.id)
     return run
 
 
@@ -126,7 +129,15 @@ def _earlier_round(session: Session, choices: dict[str, Any]) -> Run | None:
 
 def all_runs(session: Session, dataset_id: int | None = None) -> Sequence[Run]:
     runs = select(Run).order_by(Run.id.desc())
-    return session.scalars(runs.filter_by(dataset_id=dataset_id) if dataset_id else runs).all()
+    found = session.scalars(runs.filter_by(dataset_id=dataset_id) if dataset_id else runs)
+    return visible(session, found)
+
+
+def shows_examples(session: Session, run: Run) -> bool:
+    """Not to a reviewer, if they hold another's decisions."""
+    return not run.valid_set_id or bool(
+        visible(session, [session.get_one(ValidSet, run.valid_set_id)])
+    )
 
 
 def finished(session: Session, run_id: int) -> Run:
@@ -134,8 +145,8 @@ def finished(session: Session, run_id: int) -> Run:
     run = with_model(session, run_id)
     if run.dataset.deleted:
         raise InputError(
-            f"The data set of run {run.id} was deleted. The run can still explain images, and be "
-            "evaluated on other data sets."
+            f"The data set of run {run.id} was deleted, or is elsewhere. The run can still "
+            "explain images, and be evaluated on other data sets."
         )
     return run
 

@@ -12,6 +12,7 @@ from app.home import Home
 from app.jobs.broker import Broker
 from app.review.knowledge import Knowledge
 from app.runs import service as runs
+from app.web.guard import PUBLIC_PATHS
 
 # Only so that the API's description names the scheme: the guard has read the header already.
 _BEARER = Security(HTTPBearer(auto_error=False))
@@ -32,7 +33,7 @@ class Rule:
 
 async def _home(request: Request) -> Home:
     home: Home = request.app.state.home
-    return home
+    return home if request.scope["path"] in PUBLIC_PATHS else home.seen_by(request.state.viewer)
 
 
 async def _broker(request: Request) -> Broker:

@@ -31,6 +31,7 @@ _templates.filters |= {
     "duration": wording.duration,
     "makers": wording.makers,
     "size": wording.size,
+    "moment": wording.moment,
     "percent": wording.percent,
     "bits": lambda flags: "".join("01"[flag] for flag in flags),
     "plain": lambda value: pydantic_core.to_jsonable_python(value, by_alias=True),

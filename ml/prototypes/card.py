@@ -32,6 +32,8 @@ class Prototype:
     """The similarities at which its heat maps begin and saturate, on any image."""
     matches: list[Match]
     """The patch that it is, then the nearest ones from other lesions."""
+    name: str | None = None
+    """As it was confirmed where the model was exported."""
 
     @property
     def source(self) -> Match:

@@ -36,6 +36,8 @@ export function showError(element, error) {
   element.hidden = !error;
 }
 
+export const STAY = Symbol("stay on this page");
+
 /** Run `work` for a form once at a time, show its error there, or go where it says. */
 export async function submit(form, work) {
   if (form.ariaBusy === "true") return;
@@ -44,6 +46,7 @@ export async function submit(form, work) {
   showError(alert, null);
   try {
     const next = await work();
+    if (next === STAY) return void (form.ariaBusy = null);
     if (next) location.assign(next);
     else location.reload();
     // Back may bring this very page out of the browser's cache.

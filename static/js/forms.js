@@ -1,15 +1,16 @@
 // A form with `data-api` goes to the JSON API, so a mistake is shown in place and nothing typed is lost.
-import { call, submit } from "./api.js";
+import { call, STAY, submit } from "./api.js";
 import { onDrop } from "./dropping.js";
 
 document.addEventListener("submit", (event) => {
   const form = event.target;
-  const { api, method = "POST", next = "", omit } = form.dataset;
+  const { api, method = "POST", next = "", omit, reveal } = form.dataset;
   if (!api) return;
   event.preventDefault();
   const fields = new FormData(form);
   const given = [...fields].filter(([, value]) => value !== omit);
-  const body = form.querySelector("[type=file]") ? fields : Object.fromEntries(given);
+  const fixed = JSON.parse(form.dataset.body ?? "{}");
+  const body = form.querySelector("[type=file]") ? fields : { ...fixed, ...Object.fromEntries(given) };
   const bar = form.querySelector("progress");
   submit(form, async () => {
     if (bar) bar.hidden = false;
@@ -18,12 +19,29 @@ document.addEventListener("submit", (event) => {
         if (share < 1) bar?.setAttribute("value", share);
         else bar?.removeAttribute("value");
       });
+      if (reveal) return showOnce(answer[reveal]);
       return next.replace(/{(\w+)}/g, (_, key) => answer[key]);
     } finally {
       if (bar) bar.hidden = true;
     }
   });
 });
+
+function showOnce(secret) {
+  const box = document.getElementById("revealed");
+  const field = box.querySelector("input");
+  [box.hidden, field.value] = [false, secret];
+  field.focus();
+  field.select();
+  box.querySelector("[data-copy]").onclick = async ({ target }) => {
+    field.select();
+    await navigator.clipboard.writeText(secret);
+    target.textContent = "Copied";
+  };
+  // Browsers offer the clipboard only over HTTPS and on this machine.
+  box.querySelector("[data-copy]").hidden = !navigator.clipboard;
+  return STAY;
+}
 
 document.addEventListener("change", ({ target }) => {
   if (target.form && "submitOnChange" in target.form.dataset) target.form.requestSubmit();

@@ -8,7 +8,8 @@ from app.web.dependencies import Rule
 
 ROUTES = [("/api/v1" + route.path, route) for router in API_ROUTERS for route in router.routes]
 ROUTES += [(route.path, route) for router in PAGE_ROUTERS for route in router.routes]
-PRIVATE = [(path, route) for path, route in ROUTES if path not in ("/api/v1/health", "/sign-in")]
+PUBLIC = "/api/v1/health", "/sign-in", "/invitation"
+PRIVATE = [(path, route) for path, route in ROUTES if path not in PUBLIC]
 
 
 def filled(path, number):
@@ -44,7 +45,9 @@ def test_an_unknown_id_is_not_found(client, number):
 
 def test_the_link_signs_in_and_signing_out_ends_the_session(site):
     browser = site.stranger()
-    landed = browser.get("/sign-in", params={"token": site.secret("reviewer", CredentialKind.LINK)})
+    landed = browser.get(
+        "/sign-in", params={"token": site.secret("researcher", CredentialKind.LINK)}
+    )
     assert (landed.status_code, landed.url.query) == (200, b"")
     assert "httponly" in landed.history[0].headers["set-cookie"].lower()
     assert "unsafe" not in landed.headers["content-security-policy"]

@@ -183,12 +183,12 @@ def test_deleting_says_what_goes_and_leaves_nothing(site, client):
         for p in site.home.folder.rglob("*/*")
         if p.is_file()
     }
-    assert left <= {"cache"}
+    assert left <= {"cache", "logs"}
     assert sum(file.stat().st_size for file in site.home.folder.glob("cache/*/*")) < 10_000
     with site.home.read() as session:
         count = select(func.count()).select_from
         filled = {n for n, table in Table.metadata.tables.items() if session.scalar(count(table))}
-    assert filled == {"users", "credentials", "jobs", "datasets"}
+    assert filled == {"users", "credentials", "jobs", "datasets", "memberships", "events"}
 
 
 def test_a_run_and_shared_files_outlive_a_data_set(site, client, trained, collection, tmp_path):

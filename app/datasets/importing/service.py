@@ -9,19 +9,21 @@ from pydantic import BaseModel, Field
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from app.accounts import log
 from app.accounts.models import User
-from app.database import fetch
+from app.database import fetch, visible
 from app.datasets import service as datasets
 from app.datasets.archive.selection import Selection
 from app.datasets.importing import limits, uploads
 from app.datasets.importing.columns import Question, Reading
-from app.datasets.importing.plan import Summary
+from app.datasets.importing.plan import Plan, Summary
 from app.datasets.importing.sources import Columns, Source
 from app.datasets.models import Dataset, Image, Import
 from app.home import Home
 from app.jobs import service as jobs
 from app.jobs.models import State
 from app.jobs.service import JobStatus
+from app.wording import count
 from ml.errors import InputError
 
 PLAN_JOB = "plan_import"
@@ -114,6 +116,12 @@ def confirm(session: Session, entry: Import) -> None:
         entry.job = jobs.add(session, APPLY_JOB, {})
 
 
+def record(session: Session, plan: Plan, dataset: Dataset, user_id: int | None = None) -> None:
+    summary = plan.summary()
+    amount = f"{count(summary.images, 'image')} and {count(summary.masks, 'mask')}"
+    log.record(session, f"imported {amount} into {dataset.name}", dataset.id, user_id)
+
+
 def discard(home: Home, session: Session, entry: Import) -> None:
     if entry.job:
         jobs.cancel(entry.job)
@@ -126,7 +134,8 @@ def was_cancelled(entry: Import) -> bool:
 
 
 def pending(session: Session) -> Sequence[Import]:
-    return session.scalars(select(Import).filter_by(dataset_id=None).order_by(Import.id)).all()
+    waiting = select(Import).filter_by(dataset_id=None).order_by(Import.id)
+    return visible(session, session.scalars(waiting))
 
 
 def source_of(home: Home, entry: Import) -> Source:

@@ -81,7 +81,9 @@ def _tidied(lines: Iterable[Sequence[object]]) -> Lines:
     for line in lines:
         cells += len(line) + 1
         _check_size(cells=cells)
-        texts = ["" if cell is None else as_typed(str(cell).strip()) for cell in line]
+        texts = [
+            "" if cell is None else as_typed(str(cell).replace("\0", "").strip()) for cell in line
+        ]
         if "".join(texts).strip("-=:"):  # Or it is empty, or a ruled line.
             tidy.append(texts)
     return tidy
