@@ -15,8 +15,8 @@ x-app: &app
     PROTOLOUPE_BROKER_URL: redis://broker
     PROTOLOUPE_PUBLIC_URL: ${PROTOLOUPE_PUBLIC_URL:-}
     PROTOLOUPE_CACHE_GB: ${PROTOLOUPE_CACHE_GB:-}
-    # Only this host can reach the port, and its proxy appears under Docker's own addresses.
-    PROTOLOUPE_TRUSTED_PROXIES: 172.16.0.0/12,192.168.0.0/16
+    # Only this host can reach the port, and its proxy appears as the outer network's gateway.
+    PROTOLOUPE_TRUSTED_PROXIES: ${PROTOLOUPE_TRUSTED_PROXIES:-172.30.213.1}
     PGPASSFILE: /secrets/pgpass
   depends_on:
     migrate: { condition: service_completed_successfully }
@@ -109,7 +109,9 @@ services:
 
 networks:
   inner: { internal: true }
-  outer: {}
+  outer:
+    ipam:
+      config: [{ subnet: 172.30.213.0/24, gateway: 172.30.213.1 }]
 
 volumes:
   data: {}

@@ -92,10 +92,12 @@ def visible[Row: Table](session: Session, rows: Iterable[Row]) -> list[Row]:
     return [row for row in rows if sees_all or (viewer and row.is_visible_to(viewer))]
 
 
-def fetch[Row: Table](session: Session, table: type[Row], row_id: int) -> Row:
+def fetch[Row: Table](
+    session: Session, table: type[Row], row_id: int, *, gone_too: bool = False
+) -> Row:
     """Every id from outside comes through here. What may not be seen does not exist."""
     row = session.get(table, row_id) if 0 < row_id <= MAX_ID else None
-    if row is None or row.is_gone or not visible(session, [row]):
+    if row is None or (row.is_gone and not gone_too) or not visible(session, [row]):
         raise NotFoundError(f"There is no {table.noun} {row_id}.")
     return row
 

@@ -17,7 +17,7 @@ from tests.servers import kill_with_children
 TRAINING = {
     "dataset": "drawn",
     "classes": ["mel", "nv"],
-    "settings": {"main.epochs": 30, "least_steps": 2},
+    "settings": {"main.epochs": 60, "least_steps": 2},
 }
 
 
@@ -90,12 +90,16 @@ def _unfinished(stack):
 
 
 def _strike(stack, faults, chance):
-    for fault in faults:
-        if not _unfinished(stack):
+    def epochs_done():
+        if not (jobs := _unfinished(stack)):
             stack.ask("POST", "/runs", TRAINING)
-        # Most moments should find a job at work, and not a process that is starting.
-        wait_for(lambda: all(job["state"] == "running" for job in _unfinished(stack)[:1]))
-        time.sleep(chance.uniform(0, 6))
+        return len(jobs[0]["curves"]) if jobs else 0
+
+    for fault in faults:
+        before = epochs_done()
+        if chance.random() < 0.7:  # Or nearly every fault would find a process that is starting.
+            wait_for(lambda before=before: epochs_done() not in (0, before))
+        time.sleep(chance.uniform(0, 2))
         fault(stack)
 
 

@@ -3,6 +3,7 @@ import random
 from sqlalchemy import select
 
 from app.accounts.models import User
+from app.datasets import members
 from app.datasets import service as datasets
 from app.datasets.importing.apply import store
 from app.datasets.importing.plan import (
@@ -21,6 +22,7 @@ from app.practice.models import Practice
 from app.runs import service as runs
 from app.runs.choices import Choices
 from ml import drawing
+from ml.errors import InputError
 from ml.files import write_whole
 from ml.images import read_image, read_mask
 from ml.lessons import rough_lesion
@@ -67,12 +69,15 @@ def paint(attempt: Attempt) -> None:
         classes={image.label.written: image.label.class_name for image in images},
     )
     with attempt.finishing() as session:
+        user = session.get_one(User, practice.user_id)
+        if not members.viewer_for(session, user).sees(practice.source_id):
+            raise InputError("The data set was taken away from you meanwhile.")
         name = service.name_for(session, practice)
         dataset = datasets.create(session, name, practice.user_id)
         store(home, session, plan, staging, dataset)
         dataset.practice = practice.marked
         choices = Choices(dataset=dataset.id, mask_loss=False)
-        run = runs.create(home, session, session.get_one(User, practice.user_id), choices)
+        run = runs.create(home, session, user, choices)
         session.get_one(Practice, practice.id).run_id = run.id
 
 

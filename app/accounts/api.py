@@ -53,7 +53,8 @@ def change_password(
         passwords.check(home, user.name, wanted.current, client_address(request))
     password_hash = passwords.hashed(wanted.new)
     with home.write() as session:
-        session.get_one(User, user.id).password_hash = password_hash
+        own = session.get_one(User, user.id)
+        service.set_password(session, own, password_hash, is_team=home.settings.is_team)
         ended = CredentialKind.SESSION, CredentialKind.INVITATION
         credentials.revoke_all(session, user, *ended, but=secret_of(request))
         log.record(session, "changed their password")

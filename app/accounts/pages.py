@@ -63,7 +63,7 @@ def accept_invitation(
         return _invitation_page(request, invited, token, error)
     with home.write() as session:
         user = _invited(session, token)
-        user.password_hash = password_hash
+        service.set_password(session, user, password_hash, is_team=home.settings.is_team)
         credentials.revoke_all(session, user)
         log.record(session, "chose a password by a link", user_id=user.id)
     return _begin_session(request, home, user)

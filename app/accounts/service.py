@@ -86,6 +86,12 @@ def change(session: Session, user: User, wanted: Change) -> None:
         credentials.revoke_all(session, user)
 
 
+def set_password(session: Session, user: User, password_hash: str, *, is_team: bool) -> None:
+    user.password_hash = password_hash
+    if is_team and user.may_act_as(Role.ADMINISTRATOR):  # The link in the logs has done its job.
+        credentials.revoke_all(session, owner(session), CredentialKind.LINK)
+
+
 def has_administrator_with_password(session: Session) -> bool:
     able = select(User.id).filter_by(role=Role.ADMINISTRATOR, disabled=False)
     return session.scalar(able.where(User.password_hash.is_not(None)).limit(1)) is not None

@@ -4,14 +4,16 @@ import time
 from datetime import timedelta
 from typing import Any
 
+from app.database import now
 from app.home import Home
 from app.jobs import service
 from app.jobs.broker import Broker
-from app.jobs.models import Job, Queue
+from app.jobs.models import Job, Queue, State
 from ml.errors import InputError
 
 PATIENCE = timedelta(seconds=60)
 _POLL_SECONDS = 0.02
+_FOR_A_WORKER = timedelta(seconds=10)
 
 
 def ask(
@@ -33,6 +35,10 @@ def ask(
         time.sleep(_POLL_SECONDS)
         with home.read() as session:
             job = session.get_one(Job, job.id)
+            # Waiting requests use up the threads that every other page needs.
+            is_overdue = job.state == State.QUEUED and now() > job.created_at + _FOR_A_WORKER
+            if is_overdue and not service.status(session, job).has_worker:
+                break
     if answer := home.cache.get(key):
         return answer
     raise InputError(job.error or service.TOO_LATE)

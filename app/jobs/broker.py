@@ -46,6 +46,7 @@ class Broker:
         self.celery.conf.update(
             broker_transport_options=_REDIS_OPTIONS if url else _SQLITE_OPTIONS,
             broker_connection_max_retries=None,
+            worker_cancel_long_running_tasks_on_connection_loss=True,  # There are none such.
             task_ignore_result=True,
             worker_pool="solo",
             worker_prefetch_multiplier=1,
@@ -61,6 +62,11 @@ class Broker:
                 metadata.create_all(connection.default_channel.session.bind)
             for queue in Queue:
                 self._count(queue)
+
+    def mend(self) -> None:
+        """If the embedded one was wiped, over which its workers would spin."""
+        if self._file:
+            self.unread(Queue.TRAIN)
 
     def unread(self, queue: Queue) -> int:
         """The messages in a queue, which is made if it is new."""

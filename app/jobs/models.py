@@ -61,7 +61,7 @@ class Job(Dated, Table):
         return self.state in UNFINISHED
 
     def is_visible_to(self, viewer: Viewer) -> bool:
-        return self.user_id == viewer.user_id or viewer.sees(self.dataset_id)
+        return viewer.sees(self.dataset_id) if self.dataset_id else self.user_id == viewer.user_id
 
 
 class Worker(Table):

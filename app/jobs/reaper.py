@@ -8,6 +8,7 @@ from app.jobs.models import UNFINISHED, Job, Queue, State
 
 def reap(home: Home, broker: Broker) -> None:
     """Take back the jobs of dead workers, and wake each queue that has work and an idle worker."""
+    broker.mend()
     with home.write() as session:
         jobs = session.scalars(select(Job).where(Job.state.in_(UNFINISHED))).all()
         for job in jobs:

@@ -28,6 +28,8 @@ class JobStatus(BaseModel):
     """1 when no other job comes before it."""
     has_worker: bool
     """False while it waits in a queue that no living worker serves."""
+    user: int | None
+    """Who asked for it."""
     cancel_requested: bool
     held: bool
     phase: str | None = None
@@ -85,6 +87,7 @@ def status(session: Session, job: Job) -> JobStatus:
         state=State(job.state),
         place_in_queue=place,
         has_worker=has_worker,
+        user=job.user_id,
         cancel_requested=job.cancel_requested,
         held=job.held,
         error=job.error,

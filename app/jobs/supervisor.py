@@ -88,7 +88,7 @@ def _watch(
                 attempt.write() as (_, job),
             ):
                 job.lease_ends_at = lease_end(home)
-            renew_at = now() + renewal
+                renew_at = now() + renewal
         with contextlib.suppress(subprocess.TimeoutExpired):
             child.wait(WATCH_INTERVAL_SECONDS)
 

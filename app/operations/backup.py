@@ -12,7 +12,7 @@ from pathlib import Path
 
 import filelock
 from pydantic import BaseModel
-from sqlalchemy import delete, func, insert, inspect, select
+from sqlalchemy import RowMapping, delete, func, insert, inspect, select
 from sqlalchemy.orm import Session
 
 from app.accounts import log
@@ -36,10 +36,10 @@ class Contents(BaseModel):
 
 
 @contextlib.contextmanager
-def holding_off(home: Home) -> Iterator[None]:
+def holding_off(home: Home, patience: float = 2) -> Iterator[None]:
     """Backups and deletions exclude each other, so that no row is saved without its files."""
     try:
-        with filelock.FileLock(home.folder / "backup.lock", timeout=2):
+        with filelock.FileLock(home.folder / "backup.lock", timeout=patience):
             yield
     except filelock.Timeout as error:
         raise InputError("A backup or a deletion is under way. Try again when it ends.") from error
@@ -49,7 +49,7 @@ def back_up(home: Home, target: Path, report: Report) -> Contents:
     if target.exists():
         raise InputError(f"{target} is there already. Name a new file.")
     with (
-        holding_off(home),
+        holding_off(home, patience=600),
         tempfile.TemporaryDirectory(prefix=".draft-", dir=target.parent) as draft,
     ):
         with _embedded(home, Path(draft)) as copy, home.read() as source, copy.write() as session:
@@ -122,13 +122,18 @@ def _copy_rows(source: Session, target: Session) -> int:
             continue
         rows = select(table).order_by(table.c.id).execution_options(yield_per=_ROWS_AT_ONCE)
         for some in source.execute(rows).mappings().partitions():
-            target.execute(insert(table), list(map(dict, some)))
+            target.execute(insert(table), [_storable(row) for row in some])
             count += len(some)
         if target.get_bind().dialect.name == "postgresql":
             sequence = func.pg_get_serial_sequence(table.name, "id")
             following = select(func.coalesce(func.max(table.c.id), 0) + 1).scalar_subquery()
             target.execute(select(func.setval(sequence, following, False)))
     return count
+
+
+def _storable(row: RowMapping) -> dict[str, object]:
+    """SQLite takes a NUL character in a text, and PostgreSQL does not."""
+    return {key: v.replace("\0", "") if isinstance(v, str) else v for key, v in row.items()}
 
 
 def _files_in(home: Path, folders: tuple[str, ...]) -> dict[str, Path]:

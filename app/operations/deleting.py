@@ -19,6 +19,7 @@ from app.jobs.models import UNFINISHED, Job, State
 from app.masks.models import Segmentation
 from app.operations import backup, files
 from app.patterns.models import Annotation, Discovery
+from app.practice import service as practice
 from app.practice.models import Practice
 from app.runs import service as runs
 from app.runs.models import Evaluation, PrototypePatch, Run
@@ -53,6 +54,7 @@ def consequences(home: Home, session: Session, dataset: Dataset) -> Consequences
         noun: session.scalars(select(func.count(table.id)).where(doomed[table])).one()
         for table, noun in _TOLD.items()
     }
+    counts["practice set"] = len(practice.sets_made_from(session, dataset))
     own = files.digests(session, Image.dataset_id == dataset.id)
     own -= files.digests(session, Image.dataset_id != dataset.id)
     return Consequences(
@@ -64,27 +66,34 @@ def consequences(home: Home, session: Session, dataset: Dataset) -> Consequences
 
 def delete_dataset(home: Home, dataset_id: int, *, with_runs: bool) -> None:
     with backup.holding_off(home):
-        _delete_dataset(home, dataset_id, with_runs=with_runs)
+        with home.write() as session:
+            dataset = fetch(session, Dataset, dataset_id)
+            # They are copies of its images, which may be in someone else's hands alone.
+            copies = [
+                session.get_one(Dataset, n) for n in practice.sets_made_from(session, dataset)
+            ]
+            left = [_empty(home, session, each, with_runs=True) for each in copies]
+            left.append(_empty(home, session, dataset, with_runs=with_runs))
+        _remove(home, [path for paths, _ in left for path in paths])
+        files.release(home, {digest for _, digests in left for digest in digests})
 
 
-def _delete_dataset(home: Home, dataset_id: int, *, with_runs: bool) -> None:
-    with home.write() as session:
-        dataset = fetch(session, Dataset, dataset_id)
-        its_runs, doomed = runs.all_runs(session, dataset.id), _of_dataset(dataset)
-        digests = files.digests(session, Image.dataset_id == dataset.id)
-        paths = []
-        for frozen in (runs.inputs_of(home, run) for run in its_runs):
-            digests |= files.masks_of(frozen)
-            paths.append(frozen.survey)
-        going = [run for run in its_runs if with_runs or not run.finished]
-        paths += _delete_rows(session, _of_runs(session, going))
-        session.execute(update(Run).filter_by(dataset_id=dataset.id).values(valid_set_id=None))
-        paths += _delete_rows(session, doomed)
-        what = f"deleted {dataset.name}{' and its runs' * with_runs}"
-        log.record(session, what, dataset.id)
-        dataset.name, dataset.deleted = f"{dataset.name} (data set {dataset.id}, deleted)", True
-    _remove(home, paths)
-    files.release(home, digests)
+def _empty(
+    home: Home, session: Session, dataset: Dataset, *, with_runs: bool
+) -> tuple[list[str], set[str]]:
+    """Delete its rows, and give the folders and stored files that they had."""
+    its_runs = session.scalars(select(Run).filter_by(dataset_id=dataset.id)).all()
+    paths, digests = [], files.digests(session, Image.dataset_id == dataset.id)
+    for frozen in (runs.inputs_of(home, run) for run in its_runs):
+        digests |= files.masks_of(frozen)
+        paths.append(frozen.survey)
+    going = [run for run in its_runs if with_runs or not run.finished]
+    paths += _delete_rows(session, _of_runs(session, going))
+    session.execute(update(Run).filter_by(dataset_id=dataset.id).values(valid_set_id=None))
+    paths += _delete_rows(session, _of_dataset(dataset))
+    log.record(session, f"deleted {dataset.name}{' and its runs' * with_runs}", dataset.id)
+    dataset.name, dataset.deleted = f"{dataset.name} (data set {dataset.id}, deleted)", True
+    return paths, digests
 
 
 def delete_run(home: Home, run_id: int) -> None:
@@ -156,7 +165,7 @@ def _delete_rows(session: Session, doomed: Doomed) -> list[str]:
 
 
 def _remove(home: Home, paths: Iterable[str]) -> None:
-    for path in map(home.folder.joinpath, paths):
+    for path in map(home.folder.joinpath, filter(None, paths)):
         if path.is_dir():
             shutil.rmtree(path, ignore_errors=True)
         else:

@@ -74,7 +74,8 @@ class Disk(BaseModel):
 def work(session: Session) -> Work:
     viewer, shown = viewer_of(session), Job.id > 0
     if viewer and viewer.datasets is not None:
-        shown = (Job.user_id == viewer.user_id) | Job.dataset_id.in_(viewer.datasets)
+        own = Job.dataset_id.is_(None) & (Job.user_id == viewer.user_id)
+        shown = own | Job.dataset_id.in_(viewer.datasets)
     long = select(Job).where(shown, Job.queue == Queue.TRAIN, Job.kind != LOOK_JOB)
     waiting = long.where(Job.state.in_(UNFINISHED)).order_by(Job.state.desc(), Job.priority, Job.id)
     ended = long.where(Job.state.not_in(UNFINISHED)).order_by(Job.finished_at.desc())

@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field, StringConstraints, field_validator
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from app.accounts import log
 from app.accounts.models import User
 from app.database import visible
 from app.datasets.models import Image, Split
@@ -74,11 +75,20 @@ def describe(session: Session, user: User, atlas: Atlas, cluster: int, said: Des
             # One that this k cannot show was not on the form either, and stays.
             if not other and atlas.home_of(earlier.redundant_to) in (None, cluster):
                 other = earlier.redundant_to
-            session.delete(earlier)
+            remove(session, user, earlier)
     if said != Description() or other:
         where = {"dataset_id": dataset_id, "tiles": tiles, "cluster_size": len(atlas.rows(cluster))}
         session.add(Annotation(user_id=user.id, **where, **vars(said) | {"redundant_to": other}))
     session.flush()
+
+
+def remove(session: Session, user: User, annotation: Annotation) -> None:
+    if annotation.user_id != user.id and not user.is_researcher:
+        raise InputError(
+            "Someone else wrote this annotation. Only they or a researcher may change it."
+        )
+    log.record(session, f"removed the annotation “{annotation.name}”", annotation.dataset_id)
+    session.delete(annotation)
 
 
 def completions(session: Session) -> dict[str, list[str]]:

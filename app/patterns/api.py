@@ -92,10 +92,9 @@ def annotate(
 
 
 @router.delete("/annotations/{annotation_id}", status_code=204)
-def remove_annotation(annotation_id: int, home: CurrentHome, _: Reviewer) -> None:
+def remove_annotation(annotation_id: int, home: CurrentHome, user: Reviewer) -> None:
     with home.write() as session:
-        session.delete(annotation := fetch(session, Annotation, annotation_id))
-        log.record(session, f"deleted the annotation “{annotation.name}”", annotation.dataset_id)
+        annotating.remove(session, user, fetch(session, Annotation, annotation_id))
 
 
 @router.post(f"{_CLUSTER}/keep")

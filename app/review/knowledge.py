@@ -58,6 +58,8 @@ class Knowledge:
         self.run, self.frozen, self.card = run, runs.inputs_of(home, run), runs.card_of(home, run)
         self.grid, self.images = self.card.grid, self.frozen.images_in(Split.TRAIN)
         self.rows = {image.id: row for row, image in enumerate(self.images)}
+        self.given = self.frozen.examples if runs.shows_examples(session, run) else []
+        """The run's examples, unless they would tell a reviewer what others decided."""
         self.imported = _imported(session, run)
         self.folder = surveys.folder_of(home, self.frozen)
         arrays = evaluations.arrays_of(home, evaluations.own(session, run)[Split.TRAIN])

@@ -45,7 +45,7 @@ class Progress(BaseModel):
 
 def of(knowledge: Knowledge) -> Progress:
     examples = valid_sets.teaching(knowledge.judged)
-    given = {each.key for each in knowledge.frozen.examples}
+    given = {each.key for each in knowledge.given}
     new = len([each for each in examples if each.key not in given])
     counts = Counter(each.class_name for each in examples if each.verdict is Verdict.KEEP)
     kept = {name: counts[name] for name in knowledge.card.classes}
@@ -71,7 +71,7 @@ def of(knowledge: Knowledge) -> Progress:
         prototypes_left=left,
         new=new,
         left_behind=sum(
-            knowledge.place_of(each) not in knowledge.decided for each in knowledge.frozen.examples
+            knowledge.place_of(each) not in knowledge.decided for each in knowledge.given
         ),
         worth_retraining=not left and missing <= 0,
         advice=advice,

@@ -98,6 +98,7 @@ def add(
         recipe=asdict(frozen.recipe),
         folder=f"runs/{uuid.uuid4().hex}",
     )
+    run.job.user_id = user.id
     freeze(home, run, frozen)
     session.add(run)
     session.flush()

@@ -49,7 +49,7 @@ def add_member(
     dataset_id: int, wanted: NewMember, request: Request, home: CurrentHome, _: Researcher
 ) -> Added:
     with home.write() as session:
-        dataset, link = fetch(session, Dataset, dataset_id), None
+        dataset, link = fetch(session, Dataset, dataset_id, gone_too=True), None
         if wanted.invite:
             user, secret = accounts.invite(session, wanted.name, Role.REVIEWER)
             link = invitation_link(request, secret)
@@ -63,7 +63,7 @@ def add_member(
 def remove_member(dataset_id: int, user_id: int, home: CurrentHome, asker: Researcher) -> None:
     """Their decisions stay."""
     with home.write() as session:
-        dataset = fetch(session, Dataset, dataset_id)
+        dataset = fetch(session, Dataset, dataset_id, gone_too=True)
         user = next((u for u in members.of_dataset(session, dataset) if u.id == user_id), None)
         if user is None:
             raise NotFoundError(f"User {user_id} is no member of {dataset.name}.")

@@ -16,7 +16,7 @@ router = APIRouter()
 def team_page(
     dataset_id: int, request: Request, session: Reader, _: Researcher, page: PageNumber = 1
 ) -> Response:
-    dataset = fetch(session, Dataset, dataset_id)
+    dataset = fetch(session, Dataset, dataset_id, gone_too=True)  # Its runs may be left.
     team = votes.overview(session, dataset)
     inside = {person.name for person in team.people if person.is_member}
     shown = team.disputes[(page - 1) * PAGE_SIZE :][:PAGE_SIZE]

@@ -54,7 +54,7 @@ def _mistake(request: Request, error: InputError) -> Response:
 
 
 def _unstorable(request: Request, _error: Exception) -> Response:
-    return refusal(request, 400, "A number is too large, or a text holds a NUL character.")
+    return refusal(request, 400, "A number is too large, or a text holds an invalid character.")
 
 
 def _no_room(request: Request, error: OSError) -> Response:
@@ -77,5 +77,6 @@ HANDLERS: dict[Any, Any] = {
     HTTPException: _http,
     OperationalError: unavailable,
     DataError: _unstorable,
+    UnicodeEncodeError: _unstorable,
     OSError: _no_room,
 }

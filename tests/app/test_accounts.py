@@ -4,8 +4,8 @@ import pytest
 from fastapi.testclient import TestClient
 from sqlalchemy import update
 
-from app.accounts import passwords
-from app.accounts.models import Credential, SignInAttempt
+from app.accounts import credentials, passwords, service
+from app.accounts.models import Credential, CredentialKind, SignInAttempt
 from app.database import now
 from tests.app.conftest import Site
 
@@ -77,6 +77,18 @@ def test_guessing_is_stopped_for_a_while(any_site, monkeypatch):
     with any_site.home.write() as session:
         session.execute(update(SignInAttempt).values(created_at=now() - passwords.WINDOW))
     assert [*tries, sign_in(any_site).status_code] == [400, 400, 429, 303]
+
+
+def test_a_teams_logged_link_ends_once_an_administrator_has_a_password(any_site):
+    with any_site.home.write() as session:
+        secret = credentials.issue(session, service.owner(session), CredentialKind.LINK)
+    body = {"name": "an administrator", "role": "administrator"}
+    accept(
+        any_site,
+        any_site.signed_in("administrator").post("/api/v1/users", json=body).json()["link"],
+    )
+    response = any_site.stranger().get("/sign-in", params={"token": secret})
+    assert response.status_code == (401 if any_site.home.settings.is_team else 200)
 
 
 def test_behind_a_tls_proxy(trained):

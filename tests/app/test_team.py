@@ -65,3 +65,8 @@ def test_reviewers_are_blind_to_one_another(any_site, reviewers):
     assert "Given" not in second.get(f"/runs/{shared}").text
     assert [run["id"] for run in second.get("/api/v1/runs/1/chain").json()] == [1]
     assert second.post(f"/api/v1/jobs/{own['job']}/cancel").status_code == 403
+
+    own_id = first.get("/api/v1/account").json()["id"]
+    researcher.delete(f"{API}/members/{own_id}").raise_for_status()
+    for path in (f"runs/{own['id']}", f"jobs/{own['job']}", "datasets/1/images/1/picture"):
+        assert first.get(f"/api/v1/{path}").status_code == 404
