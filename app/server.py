@@ -41,6 +41,7 @@ from app.settings import PACKAGE_ROOT
 from app.web import errors
 from app.web.errors import API_PREFIX
 from app.web.guard import Guard
+from app.web.turns import Turns
 
 MAX_JSON_BYTES = 2**20
 
@@ -88,7 +89,7 @@ def create_app(home: Home, broker: Broker, extra_host: str = "localhost") -> Fas
         max_body_size=MAX_JSON_BYTES,
         exception_handlers=errors.HANDLERS,
     )
-    web.state.home, web.state.broker = home, broker
+    web.state.home, web.state.broker, web.state.turns = home, broker, Turns()
     for router in API_ROUTERS:
         web.include_router(router, prefix=API_PREFIX)
     for router in PAGE_ROUTERS:

@@ -1,7 +1,9 @@
 """Twenty reviewers decide once a second while a model trains, asking for what their pages do."""
 
 import argparse
+import html
 import random
+import re
 import tempfile
 import threading
 import time
@@ -18,10 +20,10 @@ REVIEWERS = 20
 
 
 def signed_in(stack: Stack, number: int):
-    body = {"name": f"reviewer {number}", "invite": True}
+    body = {"name": f"simulated {number}", "invite": True}
     link = stack.ask("POST", "/datasets/1/members", body)["link"]
     form = {"token": link.partition("token=")[2], "password": "a long enough one"}
-    with stack.client("") as browser:
+    with stack.client("none") as browser:
         (secret,) = browser.post(f"{stack.url}/invitation", data=form).cookies.values()
     return stack.client(secret)
 
@@ -41,7 +43,10 @@ def review(stack: Stack, client, seconds: int, waits: dict, errors: list) -> Non
     def catch_up() -> None:
         """As the page does behind the patch that it shows, one request of a kind at a time."""
         queue[5:] = timed("next patches", "GET", "/runs/1/review/patches").json()["items"]
-        timed("progress", "GET", f"{stack.url}/runs/1/review/progress")
+        panel = timed("progress", "GET", f"{stack.url}/runs/1/review/progress").text
+        for path in set(re.findall('src="/api/v1([^"]+)', html.unescape(panel))) - pictures:
+            pictures.add(path)
+            timed("picture", "GET", path)
 
     def load_ahead() -> None:
         for item in queue[:5]:

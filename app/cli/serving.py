@@ -47,6 +47,9 @@ def serve(host: str, port: int, *, browser: bool) -> None:
         # A review's matrices are small, and idle BLAS threads spin on the cores that pages need.
         stack.enter_context(threadpoolctl.threadpool_limits(1))
 
+        # A thread that is back from the database waits this long for its turn, at every query.
+        sys.setswitchinterval(0.001)
+
         broker, workers = Broker(home), EmbeddedWorkers(home)
         broker.make_afresh()
         name = "localhost" if host in EVERY_ADDRESS else f"[{host}]" if ":" in host else host

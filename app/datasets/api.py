@@ -14,6 +14,7 @@ from app.datasets.pictures import ImageView
 from app.datasets.service import DatasetInfo, ImageInfo, Page, Shown
 from app.web.dependencies import CurrentHome, PageNumber, Reader, Researcher, Reviewer
 from app.web.rendering import JpegResponse, picture_response
+from app.web.turns import DRAWS_AHEAD
 
 router = APIRouter(tags=["data sets"])
 
@@ -91,7 +92,11 @@ def list_images(
     return service.gallery(session, fetch(session, Dataset, dataset_id), class_name, split, page)
 
 
-@router.get("/datasets/{dataset_id}/images/{image_id}/picture", response_class=JpegResponse)
+@router.get(
+    "/datasets/{dataset_id}/images/{image_id}/picture",
+    response_class=JpegResponse,
+    dependencies=DRAWS_AHEAD,
+)
 def image_picture(
     dataset_id: int,
     image_id: int,

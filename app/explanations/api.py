@@ -12,6 +12,7 @@ from app.runs import service as runs
 from app.runs.models import Evaluation
 from app.web.dependencies import CurrentBroker, CurrentHome, Reader, Reviewer
 from app.web.rendering import JpegResponse, picture_response
+from app.web.turns import DRAWS_AHEAD
 
 router = APIRouter(tags=["explanations"])
 
@@ -67,7 +68,11 @@ def explain_evaluated_image(
     return service.of_evaluated(home, evaluation, image)
 
 
-@router.get("/runs/{run_id}/images/{image_id}/picture", response_class=JpegResponse)
+@router.get(
+    "/runs/{run_id}/images/{image_id}/picture",
+    response_class=JpegResponse,
+    dependencies=DRAWS_AHEAD,
+)
 def explained_picture(
     run_id: int,
     image_id: int,

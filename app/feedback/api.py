@@ -14,6 +14,7 @@ from app.feedback.patches import JudgedPatch
 from app.feedback.valid_sets import Difference, Sources, ValidSetInfo
 from app.web.dependencies import CurrentHome, Reader, Researcher, Reviewer
 from app.web.rendering import JpegResponse, picture_response
+from app.web.turns import GOES_FIRST
 
 MAX_DECISIONS_AT_ONCE = 500
 
@@ -52,7 +53,7 @@ def list_decisions(
     )
 
 
-@router.post("/datasets/{dataset_id}/decisions")
+@router.post("/datasets/{dataset_id}/decisions", dependencies=GOES_FIRST)
 def decide(dataset_id: int, wanted: NewAction, home: CurrentHome, user: Reviewer) -> Action:
     """Keep, discard or skip places in training images."""
     with home.write() as session:
@@ -60,7 +61,7 @@ def decide(dataset_id: int, wanted: NewAction, home: CurrentHome, user: Reviewer
         return decisions.decide(session, author, dataset.id, wanted.decisions, wanted.action)
 
 
-@router.post("/datasets/{dataset_id}/decisions/undo")
+@router.post("/datasets/{dataset_id}/decisions/undo", dependencies=GOES_FIRST)
 def undo(dataset_id: int, home: CurrentHome, user: Reviewer, wanted: Undo | None = None) -> Action:
     with home.write() as session:
         dataset = fetch(session, Dataset, dataset_id)

@@ -78,9 +78,11 @@ class Attempt:
         curves: Sequence[Mapping[str, float | None]] = (),
     ) -> None:
         same_phase = phase == self._progress.get("phase")
+        if self.is_logged and len(curves) > len(self._progress.get("curves", ())):
+            figures = (f"{name} {value:.4g}" for name, value in curves[-1].items() if value)
+            logs.note(self.home, self.job_id, f"  {', '.join(figures)}")
         if self.is_logged and not same_phase:
-            figures = (f"{k} {v:.4g}" for k, v in (curves[-1] if curves else {}).items() if v)
-            logs.note(self.home, self.job_id, " · ".join([phase, *figures]))
+            logs.note(self.home, self.job_id, phase)
         self._progress |= {"phase": phase, "fraction": fraction, "seconds_left": seconds_left}
         if curves:
             self._progress["curves"] = list(curves)

@@ -49,8 +49,8 @@ def supervise(
         finally:
             exit_code = child.poll()
             child.kill()
-    ending = "was ended" if exit_code is None else f"exited with {exit_code}"
-    logs.note(attempt.home, attempt.job_id, f"The process of attempt {attempt.number} {ending}.")
+    if exit_code:
+        logs.note(attempt.home, attempt.job_id, f"Its process ended with code {exit_code}.")
     with contextlib.suppress(AttemptOverError), attempt.write() as (_, job):
         if exit_code is None or job.cancel_requested:
             service.requeue(job)

@@ -17,12 +17,13 @@ from app.runs import service as runs
 from app.runs.models import Run
 from app.runs.service import RunInfo
 from app.web.dependencies import CurrentBroker, CurrentHome, OwnKnowledge, Reader, Reviewer
+from app.web.turns import PLANS_AHEAD
 from ml.samples import File
 
 router = APIRouter(tags=["review"])
 
 
-@router.get("/runs/{run_id}/review/patches")
+@router.get("/runs/{run_id}/review/patches", dependencies=PLANS_AHEAD)
 def list_patches(filters: Annotated[Filters, Query()], knowledge: OwnKnowledge) -> Page[Item]:
     """What to decide next, the run's prototypes by influence, or what you have decided."""
     return queue.listing(knowledge, filters)

@@ -14,6 +14,7 @@ from app.runs import service as runs
 from app.runs.models import Run
 from app.web.dependencies import CurrentHome, OwnKnowledge, Reader, Reviewer
 from app.web.rendering import page
+from app.web.turns import PLANS_AHEAD
 from ml import lessons
 
 router = APIRouter()
@@ -50,7 +51,7 @@ def grid(
     return _review_page(request, "review/grid.html", knowledge, filters=filters, gallery=listing)
 
 
-@router.get("/runs/{run_id}/review/progress")
+@router.get("/runs/{run_id}/review/progress", dependencies=PLANS_AHEAD)
 def progress_part(request: Request, knowledge: OwnKnowledge) -> Response:
     run = runs.info(knowledge.run)
     return page(request, "review/progress.html", run=run, progress=progress.of(knowledge))

@@ -81,13 +81,20 @@ class Guess:
         self._whitening = np.linalg.inv(np.linalg.cholesky(noisy)).astype(np.float32)
         self._weights = np.linalg.solve(noisy, targets).astype(np.float32)
 
+    def prior(self, described: Floats) -> Floats:
+        """The covariance (n, answers) with the answers."""
+        return covariance(described, self._known)
+
     def mean(self, described: Floats) -> Floats:
-        means: Floats = covariance(described, self._known) @ self._weights
+        return self.mean_from(self.prior(described))
+
+    def mean_from(self, prior: Floats) -> Floats:
+        means: Floats = prior @ self._weights
         return means
 
-    def explained(self, described: Floats) -> Floats:
+    def explained(self, prior: Floats) -> Floats:
         """E (n, answers), such that the posterior covariance is the prior less E Eᵀ."""
-        factor: Floats = covariance(described, self._known) @ self._whitening.T
+        factor: Floats = prior @ self._whitening.T
         return factor
 
     def heeded(self, rows: Integers) -> Floats:

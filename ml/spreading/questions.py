@@ -71,29 +71,40 @@ def questions(
     """
     window_of = np.array(grid.window_numbers())
     is_open = np.ones(len(pool.rows), bool) if allowed_rows is None else allowed_rows[pool.rows]
+    windows = pool.rows * grid.cells + window_of[pool.cells]
 
-    def close_around(rows: Integers, cells: Integers) -> None:
-        windows = rows * grid.cells + window_of[cells]
-        is_open[np.isin(pool.rows * grid.cells + window_of[pool.cells], windows)] = False
-        alike = covariance(pool.described, guess.survey.describe_cells(rows, cells))
-        is_open[(alike > _REPEAT + LEVEL_VARIANCE).any(axis=1)] = False
+    rows, cells = np.array(asked, dtype=int).reshape(-1, 2).T
+    is_open[np.isin(windows, rows * grid.cells + window_of[cells])] = False
+    alike = covariance(pool.described, guess.survey.describe_cells(rows, cells))
+    is_open[(alike > _REPEAT + LEVEL_VARIANCE).any(axis=1)] = False
 
-    close_around(*np.array(asked, dtype=int).reshape(-1, 2).T)
-    explained = guess.explained(pool.described)
+    prior = guess.prior(pool.described)
+    explained = guess.explained(prior)
     variance = 1 + LEVEL_VARIANCE - np.square(explained).sum(1)
-    doubt = np.exp(-np.square(guess.mean(pool.described)) / variance / 2)
+    doubt = np.exp(-np.square(guess.mean_from(prior)) / variance / 2)
     candidates = np.argsort(-doubt * variance * is_open, kind="stable")[:_WEIGHED]
-    others = slice(_WEIGHED)
-    both = np.append(candidates, np.arange(len(pool.rows))[others])
-    shared = covariance(pool.described[candidates], pool.described[both])
-    shared -= explained[candidates] @ explained[both].T
+    described, others = pool.described[candidates], slice(_WEIGHED)
+    shared = covariance(described, pool.described[others])
+    shared -= explained[candidates] @ explained[others].T
     stakes = (doubt / np.sqrt(variance))[others]
+    settles = (np.square(shared) @ stakes).astype(float)
+    is_open, windows, explained, variance, doubt = (
+        each[candidates] for each in (is_open, windows, explained, variance, doubt)
+    )
 
-    while is_open[candidates].any():
-        spread = shared.diagonal() + NOISE_VARIANCE
-        gains = doubt[candidates] * (np.square(shared[:, len(candidates) :]) @ stakes) / spread
-        best = np.where(is_open[candidates], gains, -1).argmax()
-        chosen = candidates[best]
-        yield int(pool.rows[chosen]), int(pool.cells[chosen])
-        close_around(pool.rows[chosen, None], pool.cells[chosen, None])
-        shared -= np.outer(shared[:, best] / spread[best], shared[best])
+    # An answer takes one outer product from `shared`. Keeping its two factors is far cheaper.
+    own, theirs = np.zeros((2, len(candidates), 0), shared.dtype)
+    while is_open.any():
+        spread = variance + NOISE_VARIANCE
+        best = np.where(is_open, doubt * settles / spread, -1).argmax()
+        yield int(pool.rows[candidates[best]]), int(pool.cells[candidates[best]])
+        alike = covariance(described, described[best, None])[:, 0]
+        is_open &= (windows != windows[best]) & (alike <= _REPEAT + LEVEL_VARIANCE)
+        scale = np.sqrt(spread[best])
+        left = (alike - explained @ explained[best] - own @ own[best]) / scale
+        right = (shared[best] - theirs @ own[best]) / scale
+        weighed = right * stakes
+        overlap = shared @ weighed - own @ (weighed @ theirs)
+        settles += left * (left * (right @ weighed) - 2 * overlap)
+        variance -= np.square(left)
+        own, theirs = np.column_stack([own, left]), np.column_stack([theirs, right])

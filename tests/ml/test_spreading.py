@@ -71,7 +71,7 @@ def test_the_guess_is_scikit_learns_gaussian_process(seed):
 
     guess = Guess(survey, answers)
 
-    explained = guess.explained(cells)
+    explained = guess.explained(guess.prior(cells))
     assert guess.mean(cells) == pytest.approx(mean, abs=1e-4)
     assert guessing.covariance(cells, cells) - explained @ explained.T == pytest.approx(
         covariance, abs=1e-4
