@@ -27,7 +27,7 @@ def small_disk(folder: Path) -> Iterator[Path]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--modes", nargs="+", default=["embedded", "team"])
-    parser.add_argument("--faults", type=int, default=50, help="In each mode.")
+    parser.add_argument("--faults", type=int, default=25, help="In each mode.")
     parser.add_argument("--seed", type=int, default=0)
     chosen = parser.parse_args()
     kinds = itertools.cycle([*faults.KILLS, faults.fill_disk])

@@ -32,7 +32,8 @@ _TO_INPUT, _TO_FILTER, _FROM_PRODUCT = (
     )
 )
 _TILES_AT_ONCE = 256  # For each thread. They stay in the processor's cache.
-_LEAST_CHANNELS = 64  # With fewer, the transforms cost more than they save.
+# With fewer, the transforms cost more than they save.
+_LEAST_CHANNELS, _LEAST_PIXELS = 64, 1000
 
 
 def speed_up(network: nn.Module) -> None:
@@ -49,7 +50,8 @@ def speed_up(network: nn.Module) -> None:
 class _Convolution(nn.Conv2d):
     def forward(self, input: Tensor) -> Tensor:
         learns = torch.is_grad_enabled() and self.weight.requires_grad
-        if not (learns and input.is_cpu) or torch.is_autocast_enabled("cpu"):
+        is_large = input[:, 0].numel() >= _LEAST_PIXELS
+        if not (learns and is_large and input.is_cpu) or torch.is_autocast_enabled("cpu"):
             return super().forward(input)
         function: Any = _Function
         maps: Tensor = function.apply(input.permute(0, 2, 3, 1), self.weight)

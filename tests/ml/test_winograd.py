@@ -13,8 +13,9 @@ def results(layer, maps, weights):
     return output, *torch.autograd.grad(output, (maps, *layer.parameters()), weights)
 
 
-@given(st.integers(1, 40), st.integers(1, 14), st.integers(1, 14), st.booleans())
-def test_outputs_and_gradients_are_those_of_a_plain_convolution(count, height, width, bias):
+@given(st.integers(1, 14), st.integers(1, 14), st.booleans())
+def test_outputs_and_gradients_are_those_of_a_plain_convolution(height, width, bias):
+    count = 1500 // (height * width)
     torch.manual_seed(0)
     plain = nn.Conv2d(64, 5, 3, padding=1, bias=bias)
     fast = copy.deepcopy(plain)

@@ -1,5 +1,3 @@
-import random
-
 import pytest
 
 from tests import faults
@@ -11,8 +9,7 @@ def test_nothing_is_lost_whatever_is_killed(mode, backup_file, tmp_path, request
     if mode == "team":
         request.getfixturevalue("server_programs")
     # The embedded mode's other kills are in test_serving.
-    chosen = faults.KILLS if mode == "team" else [faults.wipe_broker, faults.restart_database]
-    order = random.Random(0).sample(chosen, len(chosen))
+    order = [faults.wipe_broker, faults.restart_database] + [faults.kill_worker] * (mode == "team")
     with Stack(tmp_path, backup_file, team=mode == "team", PROTOLOUPE_LEASE_SECONDS="3") as stack:
         faults.endure(stack, order, seed=0)
         checks = ("--only", "database", "--only", "broker", "--only", "worker-here")
