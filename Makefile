@@ -8,9 +8,9 @@ INSTALL := $(BIN)/uv pip install --python $(BIN)/python --compile-bytecode --con
 run: .venv/installed
 	$(BIN)/protoloupe serve $(ARGS)
 
-# Three single-threaded processes, since much of the time goes on imports and on waiting.
+# Two single-threaded processes, since much of the time goes on imports that use one core.
 test: lint
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 3 --dist worksteal $(ARGS)
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist worksteal $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check
