@@ -19,6 +19,7 @@ class Settings(BaseSettings):
     trusted_proxies: str = "127.0.0.1"
     allowed_hosts: str = ""
     archive_url: str = "https://api.isic-archive.com/api/v2/"
+    preload: bool = True
     lease_seconds: float = Field(30, ge=1)
 
     @property

@@ -2,6 +2,7 @@ import os
 import shutil
 from pathlib import Path
 
+import filelock
 import pytest
 from hypothesis import settings
 
@@ -53,10 +54,16 @@ def collection(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def _trained_folder(tmp_path_factory, collection):
-    commands = Commands(tmp_path_factory.mktemp("trained") / "home")
-    commands.json("import", collection, "--name", "drawn")
-    commands.json("train", "drawn", "--classes", "mel,nv", "--set", "batch_size=6")
-    return commands.home
+    """Made once, however many processes run the tests."""
+    base = tmp_path_factory.getbasetemp()
+    folder = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "trained"
+    with filelock.FileLock(folder.with_suffix(".lock")):
+        if not folder.exists():
+            commands = Commands(tmp_path_factory.mktemp("training") / "home")
+            commands.json("import", collection, "--name", "drawn")
+            commands.json("train", "drawn", "--classes", "mel,nv", "--set", "batch_size=6")
+            commands.home.rename(folder)
+    return folder
 
 
 @pytest.fixture
@@ -68,7 +75,7 @@ def trained(_trained_folder, tmp_path):
 @pytest.fixture(scope="session")
 def backup_file(_trained_folder, tmp_path_factory):
     file = tmp_path_factory.mktemp("backup") / "trained.tar"
-    Commands(_trained_folder).json("backup", file)
+    Commands(shutil.copytree(_trained_folder, file.with_name("home"))).json("backup", file)
     return file
 
 

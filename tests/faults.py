@@ -17,7 +17,7 @@ from tests.servers import kill_with_children
 TRAINING = {
     "dataset": "drawn",
     "classes": ["mel", "nv"],
-    "settings": {"main.epochs": 30, "least_steps": 2},
+    "settings": {"main.epochs": 20, "least_steps": 2},
 }
 
 

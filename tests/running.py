@@ -40,7 +40,9 @@ def is_running(pid):
 class Commands:
     def __init__(self, home, **environment):
         self.home = home
-        self.environment = os.environ | {"PROTOLOUPE_HOME": str(home)} | environment
+        # Loading PyTorch into workers that a test never uses would be a third of the test run.
+        usual = {"PROTOLOUPE_HOME": str(home), "PROTOLOUPE_PRELOAD": "false"}
+        self.environment = os.environ | usual | environment
 
     def run(self, *arguments, cwd=None):
         command = [COMMAND, *map(str, arguments)]

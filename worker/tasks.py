@@ -4,7 +4,6 @@ import atexit
 import gc
 import importlib
 import os
-from collections.abc import Callable
 
 from celery import Celery
 from celery.worker import state
@@ -28,8 +27,10 @@ NEED_TORCH = (TRAIN_JOB, EVALUATE_JOB, SAVE_JOB, SEGMENT_JOB, DISCOVER_JOB)
 
 
 def make_celery(home: Home, queue: Queue) -> Celery:
-    """The slow imports are paid for here, before a person is waiting on them."""
-    perform_attempt = _in_this_process(home) if queue is Queue.INTERACTIVE else _InChildren(home)
+    # The interactive queue works in this process, where recent models stay loaded.
+    perform_attempt = perform if queue is Queue.INTERACTIVE else _InChildren(home)
+    if queue is Queue.INTERACTIVE and home.settings.preload:
+        _preload(home)
 
     def wake() -> None:
         while not _is_stopping() and (attempt := claim_next(home, queue)):
@@ -43,22 +44,21 @@ def make_celery(home: Home, queue: Queue) -> Celery:
     return celery
 
 
-def _in_this_process(home: Home) -> Callable[[Attempt], None]:
-    """Where recent models stay loaded."""
+def _preload(home: Home) -> None:
+    """Pay for the slow imports before a person is waiting on them."""
     importlib.import_module("ml.backbones")
     training.import_libraries()
     heartbeat.tell_device(home, os.getpid(), diagnosing.device(home.settings))
     gc.freeze()  # Or a full collection would now and then add a second to an answer.
     atexit.register(gc.unfreeze)  # Triton reports whatever is still frozen at exit as a leak.
-    return perform
 
 
 class _InChildren:
     def __init__(self, home: Home) -> None:
-        self._spare = start_child(home, "--ahead")
+        self._spare = start_child(home, "--ahead") if home.settings.preload else None
 
     def __call__(self, attempt: Attempt) -> None:
-        if attempt.kind not in NEED_TORCH:
+        if self._spare is None or attempt.kind not in NEED_TORCH:
             supervise(attempt, _is_stopping)
             return
         is_alive = self._spare.poll() is None

@@ -13,8 +13,8 @@ SMALL_QUICK = replace(
 )
 SMALL_PAPER = replace(
     PAPER,
-    batch_size=8,
-    encoder=replace(PAPER.encoder, size=96),
+    batch_size=15,
+    encoder=replace(PAPER.encoder, size=64),
     head=replace(PAPER.head, prototypes_per_class=2, depth=32, top_k=2),
     warm_up=replace(PAPER.warm_up, epochs=1),
     main=replace(PAPER.main, epochs=3),

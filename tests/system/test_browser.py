@@ -105,7 +105,7 @@ def check_explanation(page):
 
 
 def test_import_train_review_retrain_and_explain(page, subset, real_data, tmp_path):
-    with Server(Commands(tmp_path / "home")) as server:
+    with Server(Commands(tmp_path / "home", PROTOLOUPE_PRELOAD="true")) as server:
         page.goto(server.link)
         import_zip(page, subset)
         train(page)

@@ -87,7 +87,8 @@ def test_a_failed_or_cancelled_import_leaves_nothing(page, server, home_folder, 
     expect(page.get_by_role("alert").filter(has_text="broken.zip is not a zip")).to_be_visible()
     assert not list(home_folder.glob("imports/*"))
 
-    click(page, "Start again")
+    with page.expect_navigation():  # Or the file may land on the page that is leaving.
+        click(page, "Start again")
     page.route("**/files", lambda route: None)  # It never arrives.
     drop(page, tmp_path / "broken.zip")
     click(page, "Upload and check")

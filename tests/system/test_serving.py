@@ -17,7 +17,7 @@ def past_epoch(server, job_id, epoch):
 
 
 def test_an_upload_is_answered_during_training_and_cancelling_frees_the_queue(trained, collection):
-    with Server(trained) as server:
+    with Server(Commands(trained.home, PROTOLOUPE_PRELOAD="true")) as server:
         first = server.post("/runs", ENDLESS)["job"]
         second = server.post("/runs", ENDLESS | {"settings": {"main.epochs": 1}})["job"]
         past_epoch(server, first, 1)
@@ -73,6 +73,6 @@ def test_a_further_worker_takes_the_job_that_would_wait_though_the_broker_was_ma
             with Server(trained) as server:
                 for job_id in [server.post("/runs", ENDLESS)["job"] for _ in range(2)]:
                     server.job_when(job_id, lambda job: job["state"] == "running")
-                assert descendants(worker.pid)
+                assert wait_for(lambda: descendants(worker.pid))
         finally:
             worker.terminate()
