@@ -35,6 +35,8 @@ import app.runs.api
 import app.runs.pages
 import app.team.api
 import app.team.pages
+import app.trust.api
+import app.trust.pages
 from app.home import Home
 from app.jobs.broker import Broker
 from app.settings import PACKAGE_ROOT
@@ -60,6 +62,7 @@ API_ROUTERS: list[APIRouter] = [
     app.practice.api.router,
     app.team.api.router,
     app.experiments.api.router,
+    app.trust.api.router,
 ]
 PAGE_ROUTERS: list[APIRouter] = [
     app.accounts.pages.router,
@@ -75,6 +78,7 @@ PAGE_ROUTERS: list[APIRouter] = [
     app.practice.pages.router,
     app.experiments.pages.router,
     app.team.pages.router,
+    app.trust.pages.router,
     app.operations.pages.router,
 ]
 

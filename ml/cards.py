@@ -8,7 +8,7 @@ from ml.errors import InputError
 from ml.files import write_whole
 
 FORMAT = 1
-CARD_FILE = "model.json"
+CARD_FILE, FAMILIAR_FILE = "model.json", "familiar.safetensors"
 
 
 def write_card(bundle: Path, contents: dict[str, Any]) -> None:

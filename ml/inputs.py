@@ -1,8 +1,9 @@
 """From files to the tensors that a network is fed, by way of the cache."""
 
+import contextlib
 import functools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -67,6 +68,11 @@ class Inputs:
     def backbone(self) -> "Backbone":
         return _frozen_backbone(self.encoder, self._weights, self.compute)
 
+    def load_backbone(self) -> None:
+        """Before several threads need it, or each would load its own."""
+        if self.encoder.frozen:
+            _ = self.backbone
+
     def part_to_train(self, *, pretrained: bool = True) -> nn.Module:
         """What turns a batch of these inputs into features: a new backbone, or nothing."""
         if self.encoder.frozen:
@@ -83,8 +89,7 @@ class Inputs:
         if not missing:
             return
         report("Loading the pretrained network", 0)
-        if self.encoder.frozen:
-            _ = self.backbone  # Here, or each thread would load its own.
+        self.load_backbone()
 
         def fill(sample: Sample) -> None:
             try:
@@ -109,6 +114,15 @@ class Inputs:
                 # Mapped, because touching a gigabyte of fresh memory can take seconds.
                 mapped = torch.from_file(str(path), size=count, dtype=self._dtype)
                 self._held[sample.image.digest] = mapped.view(self._shape).to(device)
+
+    @contextlib.contextmanager
+    def holding(self, image: File) -> Iterator[None]:
+        """For an image that several uses need, and that may not go into the cache."""
+        self._held[image.digest] = self.load([image])[0]
+        try:
+            yield
+        finally:
+            del self._held[image.digest]
 
     def load(self, images: Sequence[File], cells: list[int] | None = None) -> Tensor:
         """A batch, on the device. Of features, `cells` takes only those."""

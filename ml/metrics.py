@@ -36,6 +36,21 @@ def auc(is_positive: NDArray[np.bool_], scores: Floats, counts: Floats) -> Float
         return mean_of_known(beaten / 2 / below[:, -1:], counts[:, is_positive])
 
 
+def log_odds(points: Floats, label: int) -> Floats:
+    """They rank as probabilities do, and do not round sure predictions into ties."""
+    odds: Floats = points[:, label] - np.logaddexp.reduce(np.delete(points, label, 1), 1)
+    return odds
+
+
+def roc(is_positive: NDArray[np.bool_], scores: Floats, most: int = 200) -> Floats:
+    """(n, 2): false and true positive rates from (0, 0) to (1, 1), at `most` thresholds."""
+    distinct = np.unique(scores)[::-1]
+    thresholds = distinct[np.linspace(0, len(distinct) - 1, min(most, len(distinct))).astype(int)]
+    groups = (np.sort(scores[each]) for each in (~is_positive, is_positive))
+    rates = [1 - group.searchsorted(thresholds) / len(group) for group in groups]
+    return np.vstack([(0, 0), np.transpose(rates)])
+
+
 def recalls(labels: Integers, points: Floats, counts: Floats) -> Floats:
     """(R, classes): the share of each class that was recognised."""
     right = (points.argmax(axis=1) == labels).astype(float)
@@ -47,11 +62,9 @@ def figures(
     labels: Integers, points: Floats, outside: Floats | None, counts: Floats
 ) -> dict[str, Floats]:
     """The main figures (R,) for `points` (N, classes). AUC is each class against the rest."""
-    aucs = []
-    for index, own in enumerate(points.T):
-        # Log odds rank as probabilities do, and do not round sure predictions into ties.
-        log_odds = own - np.logaddexp.reduce(np.delete(points, index, 1), 1)
-        aucs.append(auc(labels == index, log_odds, counts))
+    aucs = [
+        auc(labels == index, log_odds(points, index), counts) for index in range(points.shape[1])
+    ]
     if outside is None:
         outside = np.full(len(labels), np.nan)
     return {

@@ -1,4 +1,7 @@
 import hashlib
+import itertools
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -31,3 +34,13 @@ class Sample:
     """For any reason. None of them may become a prototype."""
     not_lesion: tuple[Box, ...] = ()
     """Those of the discarded that the model should learn to ignore."""
+
+
+def a_few_of(samples: Sequence[Sample], most: int) -> list[Sample]:
+    """Always the same ones: each of another lesion, and the classes in turn."""
+    one_each = {sample.lesion: sample for sample in samples}.values()
+    by_class = defaultdict(list)
+    for sample in sorted(one_each, key=lambda each: each.image.digest):
+        by_class[sample.label].append(sample)
+    turns = itertools.chain.from_iterable(itertools.zip_longest(*by_class.values()))
+    return list(itertools.islice(filter(None, turns), most))

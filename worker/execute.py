@@ -28,6 +28,7 @@ from app.review.what_if import PREPARE_JOB, PREVIEW_JOB, SAVE_JOB
 from app.runs.evaluations import EVALUATE_JOB
 from app.runs.service import TRAIN_JOB
 from app.settings import Settings
+from app.trust.probings import PROBE_JOB
 from ml.errors import InputError
 lazy from worker import (
     diagnosing,
@@ -36,6 +37,7 @@ lazy from worker import (
     importing,
     looking,
     practising,
+    probing,
     segmenting,
     training,
     what_if,
@@ -76,6 +78,7 @@ def _work_for(kind: str) -> Callable[[Attempt], None]:
         PREPARE_JOB: lambda: what_if.prepare,
         PREVIEW_JOB: lambda: what_if.preview,
         SAVE_JOB: lambda: what_if.save,
+        PROBE_JOB: lambda: probing.probe,
         PRACTICE_JOB: lambda: practising.paint,
     }
     if kind not in work:

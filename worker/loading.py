@@ -5,6 +5,7 @@ from pathlib import Path
 from app.home import Home
 from app.runs import service as runs
 from app.runs import weights
+from ml import familiarity
 from ml.black_box.classifier import Classifier, load_classifier
 from ml.black_box.recipe import BlackBoxRecipe
 from ml.device import choose_compute
@@ -29,13 +30,25 @@ def model_in(home: Home, bundle: Path, *, cached: bool = True) -> Scorer | Class
     return load(bundle, inputs_for(home, recipe.encoder, cached=cached))
 
 
-def load_segmenter(home: Home, *, cached: bool = True) -> Segmenter:
+def familiarity_inputs(home: Home, own: Inputs, *, cached: bool = True) -> Inputs | None:
+    """A model's `own` if they serve. None where the weights cannot be had."""
+    if own.encoder == familiarity.ENCODER:
+        return own
+    return inputs_for(home, familiarity.ENCODER, cached=cached) if _has_dinov2() else None
+
+
+def _has_dinov2() -> bool:
     try:
-        hub_weights(ENCODER.architecture)
-    except InputError as error:
+        return bool(hub_weights(ENCODER.architecture))
+    except InputError:
+        return False
+
+
+def load_segmenter(home: Home, *, cached: bool = True) -> Segmenter:
+    if not _has_dinov2():
         raise InputError(
             "Automatic masks need the weights of DINOv2-S, which are not on this machine and "
             "could not be downloaded. Connect to the network once, copy the Hugging Face cache "
             "from a machine that has them, or train without the mask loss."
-        ) from error
+        )
     return Segmenter(inputs_for(home, ENCODER, cached=cached))

@@ -1,5 +1,8 @@
 import functools
 from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
 
 from app.explanations import findings
 from app.explanations.findings import Findings
@@ -10,10 +13,13 @@ from app.runs import service as runs
 from app.runs import surveys
 from ml.black_box.classifier import Classifier
 from ml.errors import InputError
+from ml.familiarity import Familiarity
+from ml.inputs import Inputs
 from ml.progress import Stage
+from ml.prototypes.scoring import Scorer
 from ml.samples import File
 from ml.segmentation.segmenter import Segmenter
-from worker.loading import inputs_for, load_segmenter, model_in
+from worker.loading import familiarity_inputs, inputs_for, load_segmenter, model_in
 
 _recent_models = functools.lru_cache(maxsize=6)(model_in)
 
@@ -26,17 +32,31 @@ def look(attempt: Attempt) -> None:
         # Nothing of an upload's pixels may outlive it in the cache.
         is_stored = findings.is_stored(home, file)
         model = _recent_models(home, home.folder / bundle, cached=is_stored)
-        if isinstance(model, Classifier):
-            found = Findings(points=model.points([file])[0].astype(float))
-        else:
-            scores, maps = model.look_at([file])
-            found = Findings(similarity=scores.similarity[0], peak=scores.peak[0], maps=maps[0])
-        if not is_stored and (segmenter := _segmenter(home)):
-            found = replace(found, odds=next(segmenter.outlines([file])).odds)
+        with model.inputs.holding(file):
+            found = _find(model, file)
+            if not is_stored:
+                found = _with_checks(home, home.folder / bundle, model.inputs, file, found)
         findings.put(home, bundle, file, found)
         stage.advance()
     with attempt.finishing():
         pass
+
+
+def _find(model: Scorer | Classifier, file: File) -> Findings:
+    if isinstance(model, Classifier):
+        return Findings(points=model.points([file])[0].astype(float))
+    scores, maps = model.look_at([file])
+    return Findings(similarity=scores.similarity[0], peak=scores.peak[0], maps=maps[0])
+
+
+def _with_checks(home: Home, bundle: Path, own: Inputs, file: File, found: Findings) -> Findings:
+    """For a new image: its outline, and whether it is like the training images."""
+    if segmenter := _segmenter(home):
+        found = replace(found, odds=next(segmenter.outlines([file])).odds)
+        known, inputs = Familiarity.load(bundle), familiarity_inputs(home, own, cached=False)
+        if known and inputs:
+            found = replace(found, familiar=np.array([known.knows(inputs, file)]))
+    return found
 
 
 @functools.cache

@@ -20,10 +20,11 @@ from app.patterns.discoveries import DISCOVER_JOB
 from app.review.what_if import SAVE_JOB
 from app.runs.evaluations import EVALUATE_JOB
 from app.runs.service import TRAIN_JOB
+from app.trust.probings import PROBE_JOB
 from worker.execute import perform
 lazy from worker import diagnosing, training
 
-NEED_TORCH = (TRAIN_JOB, EVALUATE_JOB, SAVE_JOB, SEGMENT_JOB, DISCOVER_JOB)
+NEED_TORCH = (TRAIN_JOB, EVALUATE_JOB, SAVE_JOB, SEGMENT_JOB, DISCOVER_JOB, PROBE_JOB)
 
 
 def make_celery(home: Home, queue: Queue) -> Celery:

@@ -1,5 +1,7 @@
+from pathlib import Path
 from typing import cast
 
+import numpy as np
 import torch
 from sqlalchemy import select
 from sqlalchemy.orm import Session
@@ -13,16 +15,22 @@ from app.runs.models import Run
 from ml.black_box.classifier import Classifier, save_classifier
 from ml.black_box.recipe import BlackBoxRecipe
 from ml.black_box.training import train_classifier
+from ml.calibration import fit_scale
+from ml.familiarity import Familiarity
 from ml.fit import Checkpoints
+from ml.inputs import Inputs
 from ml.lessons import find_lessons
+from ml.metrics import Floats, Integers
 from ml.progress import Stage
 from ml.prototypes.bundle import Model, save_bundle
+from ml.prototypes.card import ModelCard
 from ml.prototypes.scores import Scores
 from ml.prototypes.training import Training
+from ml.samples import Sample
 from ml.spreading.survey import Survey
 from ml.spreading.surveying import survey_of
 from worker.evaluating import SCORING, score
-from worker.loading import inputs_for
+from worker.loading import familiarity_inputs, inputs_for
 from worker.segmenting import make_masks
 
 CHECKPOINT = "checkpoint.pt"
@@ -64,9 +72,10 @@ def finish(attempt: Attempt, frozen: RunInputs, model: Model | Classifier) -> No
     looker = model.scorer if isinstance(model, Model) else model
     found = {split: score(looker, samples, stage) for split, samples in splits.items()}
     if isinstance(model, Model):
-        card = save_bundle(model, cast(Scores, found[Split.TRAIN]), draft)
+        card = _save_calibrated(model, frozen, cast(dict[Split, Scores], found), draft)
     else:
-        save_classifier(model, cast(BlackBoxRecipe, frozen.recipe), frozen.summary.classes, draft)
+        found |= _save_black_box(model, frozen, cast(dict[Split, Floats], found), draft)
+    _save_familiarity(attempt, splits[Split.TRAIN], looker.inputs, draft)
 
     with attempt.finishing() as session:
         run = _run(session, attempt)
@@ -78,6 +87,36 @@ def finish(attempt: Attempt, frozen: RunInputs, model: Model | Classifier) -> No
             evaluations.store(home, evaluation, samples, found[split], card)
         for file in draft.iterdir():
             file.replace(service.bundle_of(home, run) / file.name)
+
+
+def _validation_labels(frozen: RunInputs) -> Integers:
+    return np.array([image.label for image in frozen.images_in(Split.VAL)])
+
+
+def _save_calibrated(
+    model: Model, frozen: RunInputs, found: dict[Split, Scores], bundle: Path
+) -> ModelCard:
+    card = save_bundle(model, found[Split.TRAIN], bundle)
+    if val := found.get(Split.VAL):
+        point = frozen.summary.operating_point
+        card = card.calibrated(val.similarity, _validation_labels(frozen), point)
+        card.save(bundle)
+    return card
+
+
+def _save_black_box(
+    model: Classifier, frozen: RunInputs, found: dict[Split, Floats], bundle: Path
+) -> dict[Split, Floats]:
+    """Gives the points as they are once it is calibrated."""
+    scale = fit_scale(found[Split.VAL], _validation_labels(frozen)) if Split.VAL in found else None
+    recipe = cast(BlackBoxRecipe, frozen.recipe)
+    save_classifier(model, recipe, frozen.summary.classes, bundle, scale)
+    return {split: points * (scale or 1) for split, points in found.items()}
+
+
+def _save_familiarity(attempt: Attempt, train: list[Sample], own: Inputs, bundle: Path) -> None:
+    if inputs := familiarity_inputs(attempt.home, own):
+        Familiarity.of(inputs, train, attempt.report).save(bundle)
 
 
 def _run(session: Session, attempt: Attempt) -> Run:

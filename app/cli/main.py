@@ -19,6 +19,7 @@ lazy from app.cli import (
     patterns,
     reviewing,
     serving,
+    trusting,
     users,
 )
 
@@ -288,6 +289,28 @@ def evaluate(
 ) -> None:
     """Score a run on a data set."""
     models.evaluate(run, dataset, split, as_json=as_json)
+
+
+@cli.command("operating-point")
+def operating_point(
+    run: RunId,
+    catch: Annotated[str, Option(metavar="CLASS=SHARE", help="Such as mel=0.95.")],
+    dry_run: Annotated[bool, Option("--dry-run", help="Only show the price.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Make a run that catches this share of a class's validation images."""
+    trusting.choose_operating_point(run, catch, dry_run=dry_run, as_json=as_json)
+
+
+@cli.command()
+def report(
+    run: RunId,
+    out: Annotated[Path | None, Option(help="An HTML file to write, fit to print.")] = None,
+    probes: Annotated[bool, Option(help="Show the model changed images, if not yet done.")] = True,
+    as_json: AsJson = False,
+) -> None:
+    """Say how far a run can be trusted."""
+    trusting.report(run, out, probes=probes, as_json=as_json)
 
 
 @cli.command()

@@ -153,8 +153,13 @@ def _print_results(results: list[EvaluationInfo]) -> None:
 
 
 def _print_explanation(result: ExplanationInfo) -> None:
+    if result.unfamiliar:
+        terminal.say(f"{result.file}: {result.warning}")
+        return
     sureness = confidence(result.probabilities[result.prediction])
-    terminal.say(f"{result.file}: {result.prediction} ({sureness})")
+    terminal.say(
+        f"{result.file}: {result.prediction} ({sureness}){', a close call' * result.close_call}"
+    )
     if result.warning:
         terminal.say(result.warning)
     if not result.evidence:
@@ -170,6 +175,8 @@ def _print_explanation(result: ExplanationInfo) -> None:
     ]
     others = [sum(each.points[name] for each in rest) for name in result.points]
     rows.append([f"the other {len(rest)}", "", *map(decimal, others)])
+    if any(result.offset.values()):
+        rows.append(["offset", "", *map(decimal, result.offset.values())])
     rows.append(["total", "", *map(decimal, result.points.values())])
     terminal.print_table(
         ["prototype", "similarity", *(f"{name} points" for name in result.points)], rows

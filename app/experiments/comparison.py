@@ -149,7 +149,8 @@ def _objective(run: Run) -> str:
 
 def _settings(run: Run) -> dict[str, Any]:
     """All that decides a run but its seed."""
-    recipe = runs.recipe_of(run)
+    recipe, summary = runs.recipe_of(run), runs.info(run).summary
+    point = summary.operating_point
     general = {
         "data set": run.dataset.name,
         "changes to the data set": run.summary["revision"],
@@ -160,8 +161,9 @@ def _settings(run: Run) -> dict[str, Any]:
         "weights": recipe.encoder.weights[:12] or "from the hub",
         "valid set": run.valid_set_id,
         "what-if": run.what_if and run.id,
+        "operating point": point and f"catch {point.recall:.1%} of {point.class_name}",
     }
-    if (summary := runs.info(run).summary).mask_loss:
+    if summary.mask_loss:
         general["masks"] = f"{summary.automatic_masks:,} automatic, version {summary.masks_version}"
     values = {
         each.key: each.value for each in settings_of(recipe) if each.key != "encoder.backbone"

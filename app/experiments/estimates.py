@@ -60,7 +60,7 @@ def _paces(session: Session) -> dict[bool, float]:
     recent = uninterrupted.options(undefer(Run.recipe)).order_by(Run.id.desc()).limit(_RUNS_HEEDED)
     ratios: dict[bool, list[float]] = {}
     for run in session.scalars(recent):
-        if run.job.finished_at and run.job.started_at and not run.what_if:
+        if run.job.finished_at and run.job.started_at and run.is_trained:
             recipe, summary = recipe_of(run), Summary(**run.summary)
             took = (run.job.finished_at - run.job.started_at).total_seconds()
             ratios.setdefault(recipe.encoder.frozen, []).append(took / _modelled(recipe, summary))

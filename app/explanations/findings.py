@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import safetensors.numpy
+from numpy.typing import NDArray
 
 from app.home import Home
 from app.jobs.asking import ask
@@ -34,6 +35,8 @@ class Findings:
     """(prototypes, cells)"""
     odds: Floats = field(default_factory=_nothing)
     """Of lesion, for an image from outside the data sets."""
+    familiar: NDArray[np.bool_] = field(default_factory=_nothing)
+    """(1,), likewise."""
 
 
 def is_stored(home: Home, file: File) -> bool:

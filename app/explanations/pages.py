@@ -5,6 +5,7 @@ from app.datasets.models import Image, Split
 from app.explanations import service
 from app.explanations.service import ExplanationInfo
 from app.explanations.story import Story
+from app.home import Home
 from app.runs import service as runs
 from app.runs.models import Evaluation, Run
 from app.web.dependencies import CurrentBroker, CurrentHome, Reader, Reviewer
@@ -26,7 +27,7 @@ def evaluated_image(
     explanation = service.of_evaluated(home, evaluation, image)
     address = f"/api/v1/runs/{evaluation.run_id}/images/{image.id}"
     truth = service.class_when_evaluated(home, evaluation, image)
-    return _show(request, evaluation.run, explanation, address, image, truth)
+    return _show(request, home, evaluation.run, explanation, address, image, truth)
 
 
 @router.get("/uploads/{upload_id}")
@@ -40,11 +41,12 @@ def uploaded_image(
 ) -> Response:
     upload = service.own_upload(session, user, upload_id)
     explanation = service.of_upload(home, broker, upload.run, upload)
-    return _show(request, upload.run, explanation, f"/api/v1/uploads/{upload.id}")
+    return _show(request, home, upload.run, explanation, f"/api/v1/uploads/{upload.id}")
 
 
 def _show(
     request: Request,
+    home: Home,
     run: Run,
     explanation: ExplanationInfo,
     address: str,
@@ -52,9 +54,11 @@ def _show(
     truth: str | None = None,
 ) -> Response:
     may_teach = image and image.dataset_id == run.dataset_id and image.split == Split.TRAIN
+    kind = "black_box" if run.is_black_box else "explanation"
     return page(
         request,
-        "explanations/black_box.html" if run.is_black_box else "explanations/explanation.html",
+        f"explanations/{'unfamiliar' if explanation.unfamiliar else kind}.html",
+        is_calibrated=runs.is_calibrated(home, run),
         run=runs.info(run),
         explanation=explanation,
         story=Story(explanation),

@@ -32,6 +32,7 @@ from ml.segmentation.outlines import mask_of
 
 UPLOAD_LIFETIME = timedelta(days=1)
 WARN_OUTSIDE = 1 / 3
+UNFAMILIAR = "This does not look like the images that the model knows, so its answer means nothing."
 _OUTLINE_SIZE = (448, 448)
 
 
@@ -57,6 +58,9 @@ class ExplanationInfo(BaseModel):
     evidence_outside: float | None
     """By the image's mask, or for a new image by its automatic outline."""
     warning: str | None
+    unfamiliar: bool | None
+    """Whether a new image is unlike the training images. None where that was not checked."""
+    close_call: bool
 
 
 def describe(
@@ -70,8 +74,10 @@ def describe(
         if (found.odds > 0).any():
             lesion = lesion_shares(mask_of(found.odds, _OUTLINE_SIZE), card.grid.side)
             outside = share_outside(card, found.maps, lesion)
-    warning = None
-    if found.odds.size and not (found.odds > 0).any():
+    warning, unfamiliar = None, not found.familiar[0] if found.familiar.size else None
+    if unfamiliar:
+        warning = UNFAMILIAR
+    elif found.odds.size and not (found.odds > 0).any():
         warning = "No lesion was found in this image, so the model's answer means nothing."
     elif outside and outside > WARN_OUTSIDE:
         warning = (
@@ -79,7 +85,12 @@ def describe(
             "going by skin, hair or a ruler, so trust this answer even less."
         )
     info = ExplanationInfo(
-        file=name, evidence_outside=outside, warning=warning, **vars(explanation)
+        file=name,
+        evidence_outside=outside,
+        warning=warning,
+        unfamiliar=unfamiliar,
+        close_call=explanation.is_close_call,
+        **vars(explanation),
     )
     if info.evidence:
         with home.read() as session:

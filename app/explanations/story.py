@@ -8,6 +8,7 @@ MOST_SIMILAR = 3
 class Story:
     def __init__(self, explanation: ExplanationInfo) -> None:
         self.prediction = explanation.prediction
+        self.runner_up = sorted(explanation.points, key=lambda name: -explanation.points[name])[1]
         self.first = explanation.evidence[:MOST_SIMILAR]
         later = explanation.evidence[MOST_SIMILAR:]
         # Where the most similar prototypes all agree, the other side gets its best one shown too.

@@ -23,6 +23,7 @@ from app.practice import service as practice
 from app.practice.models import Practice
 from app.runs import service as runs
 from app.runs.models import Evaluation, PrototypePatch, Run
+from app.trust.models import Probing
 from ml.errors import InputError
 
 _TOLD: dict[type[Table], str] = {
@@ -112,6 +113,7 @@ def _of_dataset(dataset: Dataset) -> Doomed:
     patches = select(Patch.id).where(Patch.image_id.in_(images))
     its_runs = select(Run.id).filter_by(dataset_id=dataset.id)
     return {
+        Probing: Probing.evaluation_id.in_(select(Evaluation.id).filter_by(dataset_id=dataset.id)),
         Evaluation: Evaluation.dataset_id == dataset.id,
         Member: Member.sweep_id.in_(select(Sweep.id).filter_by(dataset_id=dataset.id)),
         Sweep: Sweep.dataset_id == dataset.id,
@@ -138,6 +140,7 @@ def _of_runs(session: Session, going: Sequence[Run]) -> Doomed:
     session.execute(members.values(run_id=None, error="Its run was deleted."))
     return {
         Upload: Upload.run_id.in_(ids),
+        Probing: Probing.run_id.in_(ids),
         Evaluation: Evaluation.run_id.in_(ids),
         PrototypePatch: PrototypePatch.run_id.in_(ids),
         Practice: Practice.run_id.in_(ids),

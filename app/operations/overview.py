@@ -25,6 +25,7 @@ from app.masks.models import Segmentation
 from app.patterns.models import Discovery
 from app.practice.models import Practice
 from app.runs.models import Evaluation, Run
+from app.trust.models import Probing
 from ml.errors import InputError
 
 FINISHED_SHOWN = 50
@@ -36,6 +37,7 @@ _SUBJECTS = (
     (Segmentation, "/datasets/{dataset_id}/masks"),
     (Import, "/imports/{id}"),
     (Practice, "/practice/{id}"),
+    (Probing, "/runs/{run_id}/trust"),
 )
 
 

@@ -126,6 +126,8 @@ def compare(home: Home, session: Session, run: Run, earlier_id: int | None) -> C
 
 def _cause(old: Knowledge, new: Knowledge) -> str:
     given, later = ({each.key for each in run.frozen.examples} for run in (old, new))
+    if given == later and not (new.run.is_trained or new.run.what_if):
+        return "At the operating point"
     if given == later:
         return "With the edited prototypes" if new.run.what_if else "With the same decisions"
     if len(given - later) > len(given) / 2:

@@ -96,7 +96,9 @@ def preview(
     answer = ask(home, broker, PREVIEW_JOB, payload, answer_key(payload), PATIENCE)
     tried = safetensors.numpy.load(answer)
 
-    edited = replace(card, weights=tried["weights"].tolist())
+    edited = replace(card, weights=tried["weights"].tolist(), scale=None).calibrated(
+        tried["similarity"], arrays.labels, knowledge.frozen.summary.operating_point
+    )
     points = total_points(edited, tried["similarity"])
     outside = evidence_outside(edited, tried["similarity"], tried["outside"])
     before, after = arrays.points.argmax(1), points.argmax(1)

@@ -10,11 +10,21 @@ from app.datasets import service as datasets
 from app.datasets.service import Page
 from app.feedback.patches import JudgedPatch
 from app.jobs.models import Queue
-from app.runs import bundles, evaluations, inputs, predictions, prototypes, service, weights
+from app.runs import (
+    bundles,
+    evaluations,
+    inputs,
+    operating_points,
+    predictions,
+    prototypes,
+    service,
+    weights,
+)
 from app.runs.choices import Choices
 from app.runs.evaluations import EvaluationInfo, Part
 from app.runs.inputs import Summary
 from app.runs.models import Evaluation, Run
+from app.runs.operating_points import Price, Wanted
 from app.runs.predictions import Filters, Prediction
 from app.runs.prototypes import PrototypeInfo
 from app.runs.service import RunInfo
@@ -117,6 +127,23 @@ def prototype_picture(
     run = service.with_model(session, run_id)
     picture = prototypes.picture(home, session, run, prototype_id, rank, crop=crop, heat=heat)
     return picture_response(home, picture.small() if small else picture)
+
+
+@router.get("/runs/{run_id}/operating-point")
+def price_of_operating_point(
+    run_id: int, wanted: Annotated[Wanted, Query()], home: CurrentHome, session: Reader, _: Reviewer
+) -> Price:
+    return operating_points.price(home, session, service.finished(session, run_id), wanted)
+
+
+@router.post("/runs/{run_id}/operating-point", status_code=201)
+def save_operating_point(
+    run_id: int, wanted: Wanted, home: CurrentHome, user: Researcher
+) -> RunInfo:
+    """A new run with the same network, which catches this share of the class on validation."""
+    with home.write() as session:
+        run = operating_points.save(home, session, user, service.finished(session, run_id), wanted)
+    return service.info(run)
 
 
 @router.get("/runs/{run_id}/evaluations")

@@ -29,7 +29,7 @@ from app.runs import prototypes, service, weights
 from app.runs.choices import Choices
 from app.runs.inputs import RunInputs
 from app.runs.models import Run
-from ml.cards import CARD_FILE, read_card
+from ml.cards import CARD_FILE, FAMILIAR_FILE, read_card
 from ml.errors import InputError
 from ml.images import read_image
 from ml.prototypes.card import MAPS_FILE, ModelCard
@@ -37,7 +37,9 @@ from ml.prototypes.card import MAPS_FILE, ModelCard
 MAX_BYTES = 3 * 2**30
 _MAX_JSON_BYTES = 2**27
 _RUN_FILE, _WEIGHTS_FILE, _NETWORK_FILE = "run.json", "weights.safetensors", "network.safetensors"
-_PARTS = re.compile(r"(run|model)\.json|(network|weights)\.safetensors|maps\.npy|source-\d+")
+_PARTS = re.compile(
+    r"(run|model)\.json|(network|weights|familiar)\.safetensors|maps\.npy|source-\d+"
+)
 
 
 class _Description(BaseModel):
@@ -60,14 +62,15 @@ def contents(home: Home, session: Session, run: Run) -> Contents:
         choices=Choices.model_validate(run.choices),
         inputs=frozen.model_copy(update={"images": images, "examples": [], "survey": ""}),
     )
-    files: Contents = {name: folder / name for name in (CARD_FILE, _NETWORK_FILE)}
+    names = CARD_FILE, _NETWORK_FILE, FAMILIAR_FILE
+    files: Contents = {name: folder / name for name in names if (folder / name).exists()}
     files[_RUN_FILE] = description.model_dump_json().encode()
     if file := weights.file_of(home, frozen.recipe.encoder.weights):
         files[_WEIGHTS_FILE] = file
     if not run.is_black_box:
         card = service.card_of(home, run)
-        names = prototypes.names_of(session, card)
-        named = [replace(each, name=names[each.id]) for each in card.prototypes]
+        confirmed = prototypes.names_of(session, card)
+        named = [replace(each, name=confirmed[each.id]) for each in card.prototypes]
         whole = json.loads((folder / CARD_FILE).read_bytes()) | asdict(
             replace(card, prototypes=named)
         )
@@ -128,7 +131,8 @@ def _checked(home: Home, folder: Path) -> _Description:
     for image in frozen.images:
         image.id, image.mask_digest = 0, None
     try:
-        safetensors.safe_open(folder / _NETWORK_FILE, "numpy")
+        for tensors in (folder / _NETWORK_FILE, *folder.glob(FAMILIAR_FILE)):
+            safetensors.safe_open(tensors, "numpy")
     except safetensors.SafetensorError as error:
         raise ValueError from error
     if classes != frozen.summary.classes:
@@ -138,6 +142,7 @@ def _checked(home: Home, folder: Path) -> _Description:
         count = len(card.prototypes)
         if (
             np.shape(card.weights) != (len(classes), count)
+            or len(card.offset) != len(classes)
             or len(np.load(folder / MAPS_FILE)) != count
         ):
             raise ValueError

@@ -166,6 +166,30 @@ def store(
     card: ModelCard | None,
 ) -> None:
     """What was `found` is a prototype network's scores, with its card, or a black box's points."""
+    ids, labels, lesions = np.transpose([(each.id, each.label, each.lesion) for each in samples])
+    _store(home, evaluation, (ids, labels, lesions), found, card)
+
+
+def repeat(home: Home, session: Session, earlier: Evaluation, run: Run, card: ModelCard) -> None:
+    """Give a run with the same network, and another last layer, its parent's evaluation."""
+    job = run.job
+    if earlier.job_id != earlier.run.job_id:
+        job = jobs.add(session, EVALUATE_JOB, {}, dataset_id=earlier.dataset_id)
+        jobs.end(job, State.DONE)
+    evaluation = new(run, earlier.dataset, earlier.split, job, earlier.left_out)
+    evaluation.revision = earlier.revision
+    session.add(evaluation)
+    arrays = arrays_of(home, earlier)
+    _store(home, evaluation, (arrays.image_ids, arrays.labels, arrays.lesions), arrays.scores, card)
+
+
+def _store(
+    home: Home,
+    evaluation: Evaluation,
+    images: tuple[Integers, Integers, Integers],
+    found: Scores | Floats,
+    card: ModelCard | None,
+) -> None:
     folder = home.folder / evaluation.folder
     folder.mkdir(parents=True, exist_ok=True)
     if isinstance(found, Scores):
@@ -174,13 +198,12 @@ def store(
         points = total_points(card, found.similarity)
         outside = evidence_outside(card, found.similarity, found.outside)
     else:
-        points, outside = found.astype(float), np.full(len(samples), np.nan)
-    ids, labels, lesions = np.transpose([(each.id, each.label, each.lesion) for each in samples])
-    arrays = Arrays(folder, ids, labels, lesions, points, outside)
+        points, outside = found.astype(float), np.full(len(found), np.nan)
+    arrays = Arrays(folder, *images, points, outside)
     for each in fields(Arrays)[1:]:
         np.save(folder / f"{each.name}.npy", getattr(arrays, each.name))
     classes = evaluation.run.summary["classes"]
-    evaluation.metrics = asdict(measure(classes, labels, points, outside))
+    evaluation.metrics = asdict(measure(classes, arrays.labels, points, outside))
 
 
 def arrays_of(home: Home, evaluation: Evaluation) -> Arrays:

@@ -25,6 +25,7 @@ from app.masks.segmenting import awaits_mask
 from app.runs.choices import Choices, recipe_for
 from app.wording import count
 from ml.black_box.recipe import BlackBoxRecipe
+from ml.calibration import OperatingPoint
 from ml.errors import InputError
 from ml.grid import Box, Grid
 from ml.presets import AnyRecipe
@@ -80,6 +81,7 @@ class Summary(BaseModel):
     mask_loss: bool
     black_box: bool
     grid: Grid
+    operating_point: OperatingPoint | None = None
 
     def notes(self) -> list[str]:
         """What a person should know about this run's inputs."""

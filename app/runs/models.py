@@ -18,7 +18,7 @@ class Run(Dated, Table):
     dataset_id: Mapped[int] = mapped_column(ForeignKey("datasets.id"), index=True)
     valid_set_id: Mapped[int | None] = mapped_column(ForeignKey("valid_sets.id"))
     parent_id: Mapped[int | None] = mapped_column(ForeignKey("runs.id"))
-    """The run that this one improves on, by a review or a what-if."""
+    """The run that this one improves on, by a review, a what-if or an operating point."""
     what_if: Mapped[dict[str, Any] | None]
     """For a saved what-if, its edits to the parent."""
     job_id: Mapped[int] = mapped_column(ForeignKey("jobs.id"), index=True)
@@ -40,6 +40,11 @@ class Run(Dated, Table):
     @property
     def finished(self) -> bool:
         return self.job.state == State.DONE
+
+    @property
+    def is_trained(self) -> bool:
+        """And not made from its parent's network."""
+        return not (self.what_if or self.summary.get("operating_point"))
 
     @property
     def is_black_box(self) -> bool:

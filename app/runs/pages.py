@@ -10,7 +10,7 @@ from app.feedback import valid_sets
 from app.feedback.decisions import Author
 from app.feedback.valid_sets import Sources
 from app.jobs import service as jobs
-from app.runs import evaluations, predictions, prototypes, service
+from app.runs import evaluations, operating_points, predictions, prototypes, service
 from app.runs.choices import Choices, all_settings, settings_of
 from app.runs.models import Evaluation, Run
 from app.runs.predictions import Filters
@@ -84,6 +84,26 @@ def run_page(
         settings=list(settings_of(frozen.recipe)),
         prototypes=prototypes.describe(home, session, run) if has_prototypes else [],
         evaluations=[evaluations.info(each) for each in evaluations.of_run(session, run)],
+    )
+
+
+@router.get("/runs/{run_id}/operating-point")
+def operating_point(
+    run_id: int,
+    request: Request,
+    home: CurrentHome,
+    session: Reader,
+    _: Reviewer,
+    class_name: Annotated[str, Query(alias="class")] = "",
+    percent: Annotated[int, Query(ge=1, le=100)] = 95,
+) -> Response:
+    run = service.finished(session, run_id)
+    classes = run.summary["classes"]
+    class_name = class_name or ("mel" if "mel" in classes else classes[0])
+    wanted = operating_points.Wanted.model_validate({"class": class_name, "recall": percent / 100})
+    price = operating_points.price(home, session, run, wanted)
+    return page(
+        request, "runs/operating_point.html", run=service.info(run), price=price, percent=percent
     )
 
 

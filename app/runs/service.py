@@ -29,6 +29,7 @@ from app.runs.choices import Choices
 from app.runs.inputs import RunInputs, Summary
 from app.runs.models import Run
 from ml.black_box.recipe import BlackBoxRecipe
+from ml.cards import read_card
 from ml.errors import InputError
 from ml.files import write_whole
 from ml.presets import AnyRecipe
@@ -123,7 +124,7 @@ def _earlier_round(session: Session, choices: dict[str, Any]) -> Run | None:
     }
     for run in all_runs(session, given.dataset_id):
         is_alike = run.choices | {"valid_set": given.id} == choices
-        if is_alike and run.finished and not run.what_if and run.valid_set_id in {None, *earlier}:
+        if is_alike and run.finished and run.is_trained and run.valid_set_id in {None, *earlier}:
             return run
     return None
 
@@ -202,6 +203,10 @@ def card_of(home: Home, run: Run) -> ModelCard:
     if run.is_black_box:
         raise InputError(f"Run {run.id} is a black box, which has no prototypes.")
     return _load_card(bundle_of(home, run))
+
+
+def is_calibrated(home: Home, run: Run) -> bool:
+    return bool(read_card(bundle_of(home, run)).get("scale"))
 
 
 def picture_of(home: Home, run: Run, image: Image) -> Picture:

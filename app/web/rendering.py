@@ -24,6 +24,9 @@ _templates.filters |= {
     "class_title": class_title,
     "with_title": lambda name: (name, class_title(name)),
     "split_title": wording.SPLIT_TITLES.get,
+    "operating_point": lambda point: (
+        f"set to catch {100 * point.recall:g}% of {class_title(point.class_name)}"
+    ),
     "confidence": wording.confidence,
     "item": operator.getitem,
     "counted": wording.count,
@@ -46,9 +49,11 @@ class JpegResponse(Response):
 
 def page(request: Request, template: str, /, **context: object) -> HTMLResponse:
     user = getattr(request.state, "user", None)
-    return HTMLResponse(
-        _templates.get_template(template).render(context, request=request, user=user)
-    )
+    return HTMLResponse(render(template, **context | {"request": request, "user": user}))
+
+
+def render(template: str, /, **context: object) -> str:
+    return _templates.get_template(template).render(context)
 
 
 def picture_response(home: Home, picture: Picture) -> JpegResponse:

@@ -43,9 +43,16 @@ class Classifier:
 
 
 def save_classifier(
-    classifier: Classifier, recipe: BlackBoxRecipe, classes: Sequence[str], bundle: Path
+    classifier: Classifier,
+    recipe: BlackBoxRecipe,
+    classes: Sequence[str],
+    bundle: Path,
+    scale: float | None = None,
 ) -> None:
-    write_card(bundle, {"recipe": asdict(recipe), "classes": classes})
+    """Calibration's `scale` goes into its last layer."""
+    for parameter in classifier.network.last_layer.parameters():
+        parameter.detach().mul_(scale or 1)
+    write_card(bundle, {"recipe": asdict(recipe), "classes": classes, "scale": scale})
     save_network(classifier.network, bundle)
 
 

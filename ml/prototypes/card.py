@@ -1,11 +1,15 @@
 """What a trained model says about itself. It needs no torch, so pages can read it."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
+
+from ml.calibration import OperatingPoint, fit_scale, offset_for
 from ml.cards import read_card, write_card
 from ml.grid import Grid
+from ml.metrics import Floats, Integers
 from ml.prototypes.recipes import Recipe
 from ml.settings import rebuild
 
@@ -52,10 +56,29 @@ class ModelCard:
     weights: list[list[float]]
     """The last layer: (classes, prototypes)."""
     offset: list[float]
+    scale: float | None = None
+    """What calibration multiplied the weights by."""
 
     @property
     def grid(self) -> Grid:
         return self.recipe.encoder.grid
+
+    @property
+    def learnt_weights(self) -> Floats:
+        """As they were before calibration."""
+        return np.array(self.weights) / (self.scale or 1)
+
+    def calibrated(
+        self, similarity: Floats, labels: Integers, point: OperatingPoint | None
+    ) -> Self:
+        """By the validation images' pooled `similarity` (N, m)."""
+        points, offset = similarity @ self.learnt_weights.T, [0.0] * len(self.classes)
+        scale = fit_scale(points, labels)
+        if point:
+            label = self.classes.index(point.class_name)
+            offset = offset_for(scale * points, labels, label, point.recall).tolist()
+        weights = scale * self.learnt_weights
+        return replace(self, weights=weights.tolist(), offset=offset, scale=scale)
 
     def save(self, bundle: Path) -> None:
         write_card(bundle, asdict(self))

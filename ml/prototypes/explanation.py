@@ -8,6 +8,11 @@ from ml.grid import IN_LESION_SHARE, Box
 from ml.metrics import Floats, Integers
 from ml.prototypes.card import ModelCard
 
+# Of the winner's probability, for the runner-up.
+CLOSE_CALL = 0.5
+# The correlation from which two prototypes say the same.
+ALIKE = 0.95
+
 
 @dataclass(frozen=True)
 class Evidence:
@@ -28,6 +33,11 @@ class Explanation:
     offset: dict[str, float]
     evidence: list[Evidence]
     """Every prototype, most similar first."""
+
+    @property
+    def is_close_call(self) -> bool:
+        second, first = sorted(self.probabilities.values())[-2:]
+        return second >= CLOSE_CALL * first
 
 
 def total_points(card: ModelCard, similarity: Floats) -> Floats:
@@ -76,6 +86,19 @@ def influence(card: ModelCard, similarity: Floats) -> Floats:
     """(m,): how far each prototype sways the points between classes, from image to image."""
     sway: Floats = similarity.std(axis=0) * np.ptp(card.weights, axis=0)
     return sway
+
+
+def alike_groups(similarity: Floats) -> list[list[int]]:
+    """Prototypes, by index, whose pooled `similarity` (N, m) follows their group's first."""
+    with np.errstate(invalid="ignore", divide="ignore"):
+        is_alike = np.corrcoef(similarity.T) >= ALIKE
+    groups: list[list[int]] = []
+    for index, row in enumerate(is_alike):
+        if group := next((each for each in groups if row[each[0]]), None):
+            group.append(index)
+        else:
+            groups.append([index])
+    return groups
 
 
 def unexplained(classes: list[str], points: Floats) -> Explanation:

@@ -53,7 +53,7 @@ class WhatIf:
         }
 
     def on_validation(self, edits: Edits) -> dict[str, Floats]:
-        """The last layer's `weights`, and each image's `similarity` and its share `outside`."""
+        """The `weights` before calibration, and each image's `similarity` and share `outside`."""
         similarity, outside = (each[len(self._train) :] for each in self._table(edits))
         return {"weights": self._refit(edits), "similarity": similarity, "outside": outside}
 
@@ -96,7 +96,7 @@ class WhatIf:
 
     def _refit(self, edits: Edits) -> Floats:
         card, remaining = self._card, list(self._places(edits))
-        weights = torch.tensor(card.weights)[:, remaining].contiguous()
+        weights = torch.from_numpy(card.learnt_weights).float()[:, remaining].contiguous()
         if edits:
             names = np.array([card.prototypes[index].class_name for index in remaining])
             own = torch.from_numpy(np.array(card.classes)[:, None] == names)

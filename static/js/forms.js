@@ -2,14 +2,17 @@
 import { call, STAY, submit } from "./api.js";
 import { onDrop } from "./dropping.js";
 
+// A field named "dataset" hides the form's own property.
+const dataOf = (form) => Reflect.get(HTMLElement.prototype, "dataset", form);
+
 document.addEventListener("submit", (event) => {
   const form = event.target;
-  const { api, method = "POST", next = "", omit, reveal } = form.dataset;
+  const { api, method = "POST", next = "", omit, reveal, body: preset = "{}" } = dataOf(form);
   if (!api) return;
   event.preventDefault();
   const fields = new FormData(form);
   const given = [...fields].filter(([, value]) => value !== omit);
-  const fixed = JSON.parse(form.dataset.body ?? "{}");
+  const fixed = JSON.parse(preset);
   const body = form.querySelector("[type=file]") ? fields : { ...fixed, ...Object.fromEntries(given) };
   const bar = form.querySelector("progress");
   submit(form, async () => {
@@ -44,7 +47,7 @@ function showOnce(secret) {
 }
 
 document.addEventListener("change", ({ target }) => {
-  if (target.form && "submitOnChange" in target.form.dataset) target.form.requestSubmit();
+  if (target.form && "submitOnChange" in dataOf(target.form)) target.form.requestSubmit();
 });
 
 // Suggest a name from the path or file, until the person types their own.

@@ -33,10 +33,10 @@ def cache(tmp_path_factory):
 
 @pytest.fixture
 def train(cache, tmp_path):
-    def run(recipe, samples, report=silent, resume_from=None, val=(), survey=None):
+    def run(recipe, samples, report=silent, resume_from=None, val=(), survey=None, classes=CLASSES):
         inputs = Inputs(recipe.encoder, COMPUTE, cache)
         inputs.hold(samples[::2])
-        training = Training(recipe, CLASSES, samples, val, inputs, 3, survey)
+        training = Training(recipe, classes, samples, val, inputs, 3, survey)
         return training.run(report, Checkpoints(tmp_path / "checkpoint", resume_from))
 
     return run

@@ -52,6 +52,12 @@ def test_masks_are_made_judged_and_mended_by_mouse_and_touch(page, trained, tmp_
         assert np.mean(before != after) < 0.06
         assert server.get("/datasets/2/masks?show=rejected")["total"] == 1
 
+        # Its images are the run's own, so the answer shows that the button reached the API.
+        for path in ("/runs/1/results", "/comparison?run=1"):
+            page.goto(server.url + path)
+            click(page, "Evaluate")
+            expect(page.get_by_role("alert")).to_contain_text("among the model's training images")
+
 
 def test_a_sweep_from_its_form_to_an_exported_table(page, trained, collection):
     with Server(trained) as server:
@@ -79,5 +85,5 @@ def test_a_sweep_from_its_form_to_an_exported_table(page, trained, collection):
 
         page.goto(f"{server.url}/runs/2/results")
         ready(page.locator("[type=file]")).set_input_files(collection / "images/nv_18.png")
-        expect(page.get_by_text("The model says")).to_be_visible()
+        expect(page.locator(".call")).to_be_visible()
         expect(page.get_by_text("it gives an answer, and no reasons")).to_be_visible()

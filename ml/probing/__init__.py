@@ -1,0 +1,1 @@
+"""Shows a model changed images, to see what its answers hang on."""

@@ -1,0 +1,153 @@
+import random
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from ml.black_box.classifier import Classifier
+from ml.device import on_each_core
+from ml.grid import IN_LESION_SHARE, Box
+from ml.images import lesion_shares, read_image, read_mask, square_pixels
+from ml.probing import edits
+from ml.probing.edits import Mask, Pixels
+from ml.probing.results import Change, Covering, Probes
+from ml.progress import Report, Stage
+from ml.prototypes.card import ModelCard
+from ml.prototypes.explanation import Explanation, explain, unexplained
+from ml.prototypes.scoring import Scorer
+from ml.samples import File, Sample
+from ml.segmentation.segmenter import Segmenter
+
+
+@dataclass(frozen=True)
+class _Subject:
+    sample: Sample
+    pixels: Pixels
+    lesion: Mask | None
+    skin: Pixels | None
+
+
+class Prober:
+    def __init__(
+        self, model: Scorer | Classifier, card: ModelCard | None, classes: list[str], scratch: Path
+    ) -> None:
+        """The model's inputs should have no cache. A black box has no `card`."""
+        self._model, self._card, self._classes, self._scratch = model, card, classes, scratch
+        self._side = model.inputs.encoder.pixels
+
+    def probe(
+        self, samples: Sequence[Sample], segmenter: Segmenter | None, report: Report
+    ) -> Probes:
+        """The `segmenter` outlines the images that have no mask."""
+        for part in filter(None, (self._model, segmenter)):
+            part.inputs.load_backbone()
+        stage, subjects = Stage(report, "Reading the images", len(samples)), []
+        for subject in on_each_core(lambda each: self._subject(each, segmenter), samples):
+            subjects.append(subject)
+            stage.advance()
+        stage, trials = Stage(report, "Showing the model changed images", len(samples)), []
+        for trial in on_each_core(lambda each: self._try(each, subjects), subjects):
+            trials.append(trial)
+            stage.advance()
+
+        def means(name: str) -> list[float]:
+            found = [trial[name] for trial in trials if name in trial]
+            return list(map(float, np.mean(found, axis=0))) if found else []
+
+        other, own, covering = map(means, ("other skin", "own skin", "covering"))
+        return Probes(
+            images=len(samples),
+            flipped=Change(*means("flipped")),
+            compressed=Change(*means("compressed")),
+            skin_of_another_class=Change(*other) if other else None,
+            skin_of_its_class=Change(*own) if own else None,
+            covering=Covering(*covering) if covering else None,
+        )
+
+    def _subject(self, sample: Sample, segmenter: Segmenter | None) -> _Subject:
+        pixels, lesion = square_pixels(read_image(sample.image.path), self._side), None
+        if sample.mask:
+            shares = lesion_shares(read_mask(sample.mask.path), self._side)
+            lesion = shares.reshape(self._side, -1) > 0.5
+        elif segmenter:
+            lesion = next(segmenter.outlines([sample.image])).mask((self._side, self._side))
+        if lesion is None or not lesion.any():
+            return _Subject(sample, pixels, None, None)
+        return _Subject(sample, pixels, lesion, edits.skin_alone(pixels, lesion))
+
+    def _try(self, subject: _Subject, others: Sequence[_Subject]) -> dict[str, Sequence[float]]:
+        sample, pixels = subject.sample, subject.pixels
+        chance, first = random.Random(sample.image.digest), self._explain(pixels)
+        views = {
+            "flipped": np.flip(pixels, chance.randrange(2)),
+            "compressed": square_pixels(
+                edits.compressed(read_image(sample.image.path)), self._side
+            ),
+        }
+        for name, is_alike in (("own skin", True), ("other skin", False)):
+            skins = [
+                each.skin
+                for each in others
+                if each.skin is not None
+                and each.sample.lesion != sample.lesion
+                and (each.sample.label == sample.label) == is_alike
+            ]
+            if skins and subject.lesion is not None:
+                views[name] = edits.on_skin(pixels, subject.lesion, chance.choice(skins))
+
+        trial: dict[str, Sequence[float]] = {}
+        for name, view in views.items():
+            then, called = self._explain(view), first.prediction
+            shift = abs(then.probabilities[called] - first.probabilities[called])
+            trial[name] = then.prediction != called, shift
+        return trial | self._cover(subject, first, chance)
+
+    def _cover(
+        self, subject: _Subject, first: Explanation, chance: random.Random
+    ) -> dict[str, Sequence[float]]:
+        if not self._card:
+            return {}
+        best = next(each for each in first.evidence if each.class_name == first.prediction)
+        grid = self._card.grid
+        highlighted = grid.window(best.cell)
+        windows = sorted({grid.window(cell) for cell in range(grid.cells)})
+        apart = [each for each in windows if not _overlap(each, highlighted)]
+        # Covering plain skin would be too easy a rival.
+        rivals = [
+            each for each in apart if _lesion_share(subject, each) >= IN_LESION_SHARE
+        ] or apart
+        if not rivals:
+            return {}
+
+        def loss(window: Box) -> float:
+            then = self._explain(edits.covered(subject.pixels, window)).evidence
+            left = next(each.similarity for each in then if each.prototype == best.prototype)
+            return 1 - left / best.similarity
+
+        own, other = loss(highlighted), loss(chance.choice(rivals))
+        return {"covering": (own, other, own > other)}
+
+    def _explain(self, pixels: Pixels) -> Explanation:
+        with tempfile.NamedTemporaryFile(dir=self._scratch) as file:
+            Image.fromarray(pixels).save(file, "BMP")
+            file.flush()
+            images = [File.at(Path(file.name))]
+            if isinstance(self._model, Classifier):
+                return unexplained(self._classes, self._model.points(images)[0])
+            scores, _ = self._model.look_at(images)
+        assert self._card
+        return explain(self._card, scores.similarity[0], scores.peak[0])
+
+
+def _overlap(first: Box, second: Box) -> bool:
+    return all(first[at] < second[at + 2] and second[at] < first[at + 2] for at in (0, 1))
+
+
+def _lesion_share(subject: _Subject, box: Box) -> float:
+    if subject.lesion is None:
+        return 0
+    left, top, right, bottom = (round(edge * len(subject.lesion)) for edge in box)
+    return float(subject.lesion[top:bottom, left:right].mean())
