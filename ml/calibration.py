@@ -36,12 +36,14 @@ def balancing_weights(labels: Integers) -> Floats:
     return weights / weights.sum()
 
 
-def fit_scale(points: Floats, labels: Integers) -> float:
+def fit_scale(points: Floats, labels: Integers) -> float | None:
     """The factor on `points` (N, K) that makes the labels likeliest, with classes weighted alike.
 
     A standard normal prior on its logarithm keeps a few images, all called right, from making
-    the model certain.
+    the model certain. None with one class, which would reward any leaning towards it.
     """
+    if len(np.unique(labels)) < 2:
+        return None
     weights, own = len(labels) * balancing_weights(labels), points[np.arange(len(labels)), labels]
 
     def loss(logarithm: float) -> float:
@@ -82,3 +84,9 @@ def reliability(probabilities: Floats, labels: Integers, weights: Floats) -> lis
 
 def calibration_error(bins: list[Bin]) -> float:
     return sum(each.share * abs(each.confidence - each.accuracy) for each in bins)
+
+
+def error_by_chance(bins: list[Bin]) -> float:
+    """The calibration error that a perfectly calibrated model would show on so few images."""
+    spreads = (e.share * math.sqrt(e.confidence * (1 - e.confidence) / e.images) for e in bins)
+    return math.sqrt(2 / math.pi) * sum(spreads)

@@ -20,17 +20,19 @@ from ml.settings import Encoder
 ENCODER = Encoder("dinov2", frozen=True, size=224, windows=4, blocks=(5, 7, 12))
 """For every recipe: a backbone that was tuned on lesions sees a lesion in anything."""
 
-_REMEMBERED, _NEIGHBOURS = 300, 3
-_FARTHEST = 0.22
-# A collection that is varied in itself gets more room: what this share of its images need.
-_USUAL = 0.95
+_WIDTH = ENCODER.architecture.channels
+# Only the middle windows are judged, since other cameras put a dark frame round them.
+_MIDDLE = [5, 6, 9, 10]
+_REMEMBERED, _FARTHEST = 200, 0.29
+# A small or varied collection gets more room: this much more than most of its own images need.
+_MOST, _ROOM = 0.95, 1.2
 _DETAIL_IMAGES, _LEAST_DETAIL = 20, 0.2
 
 
 @dataclass(frozen=True)
 class Familiarity:
     looks: Floats
-    """Unit vectors (n, C) of some training images."""
+    """The windows of some training images."""
     farthest: float
     least_detail: float
 
@@ -40,19 +42,21 @@ class Familiarity:
         samples = a_few_of(train, _REMEMBERED)
         inputs.prepare(samples, report)
         looks = np.stack([_look(inputs, each.image) for each in samples])
-        # An image is its own nearest.
-        own = np.sort(1 - looks @ looks.T)[:, 1 : 1 + _NEIGHBOURS].mean(axis=1)
+        likeness = looks[:, _MIDDLE].reshape(-1, _WIDTH) @ looks.reshape(-1, _WIDTH).T
+        by_image = likeness.reshape(len(looks), len(_MIDDLE), len(looks), -1).max(axis=3)
+        own = 1 - np.sort(by_image)[..., -2].mean(axis=1)  # The nearest is the image itself.
         details = [_detail(each.image) for each in samples[:_DETAIL_IMAGES]]
-        farthest = max(_FARTHEST, float(np.quantile(own, _USUAL)))
-        return cls(looks.astype(np.float16), farthest, _LEAST_DETAIL * float(np.median(details)))
+        farthest = max(_FARTHEST, _ROOM * float(np.quantile(own, _MOST)))
+        return cls(looks.reshape(-1, _WIDTH), farthest, _LEAST_DETAIL * float(np.median(details)))
 
     def knows(self, inputs: Inputs, image: File) -> bool:
-        distance = np.sort(1 - self.looks @ _look(inputs, image))[:_NEIGHBOURS].mean()
+        distance = 1 - (_look(inputs, image)[_MIDDLE] @ self.looks.T).max(axis=1).mean()
         return bool(distance <= self.farthest and _detail(image) >= self.least_detail)
 
     def save(self, bundle: Path) -> None:
         limits = np.array([self.farthest, self.least_detail])
-        safetensors.numpy.save_file({"looks": self.looks, "limits": limits}, bundle / FAMILIAR_FILE)
+        arrays: dict[str, Floats] = {"looks": self.looks.astype(np.float16), "limits": limits}
+        safetensors.numpy.save_file(arrays, bundle / FAMILIAR_FILE)
 
     @classmethod
     def load(cls, bundle: Path) -> Self | None:
@@ -64,8 +68,11 @@ class Familiarity:
 
 
 def _look(inputs: Inputs, image: File) -> Floats:
-    mean = inputs.load([image])[0].float().mean(0)
-    look: Floats = (mean / mean.norm()).cpu().numpy()
+    """A unit vector for each window, from the last block."""
+    across, within = ENCODER.windows, ENCODER.grid.side // ENCODER.windows
+    cells = inputs.load([image])[0, :, -_WIDTH:].float().reshape(across, within, across, within, -1)
+    means = cells.mean((1, 3)).flatten(0, 1)
+    look: Floats = (means / means.norm(dim=1, keepdim=True)).cpu().numpy()
     return look
 
 

@@ -26,7 +26,7 @@ from app.practice.service import PRACTICE_JOB
 from app.review.similar import DESCRIBE_JOB
 from app.review.what_if import PREPARE_JOB, PREVIEW_JOB, SAVE_JOB
 from app.runs.evaluations import EVALUATE_JOB
-from app.runs.service import TRAIN_JOB
+from app.runs.models import TRAIN_JOB
 from app.settings import Settings
 from app.trust.probings import PROBE_JOB
 from ml.errors import InputError

@@ -19,7 +19,7 @@ from app.masks.segmenting import SEGMENT_JOB
 from app.patterns.discoveries import DISCOVER_JOB
 from app.review.what_if import SAVE_JOB
 from app.runs.evaluations import EVALUATE_JOB
-from app.runs.service import TRAIN_JOB
+from app.runs.models import TRAIN_JOB
 from app.trust.probings import PROBE_JOB
 from worker.execute import perform
 lazy from worker import diagnosing, training

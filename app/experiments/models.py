@@ -6,8 +6,7 @@ from sqlalchemy.orm import Mapped, mapped_column, relationship
 from app.database import Dated, Table
 from app.datasets.models import Dataset
 from app.jobs.models import Job, State
-from app.runs.models import Run
-from app.runs.service import TRAIN_JOB
+from app.runs.models import TRAIN_JOB, Run
 
 
 class Sweep(Dated, Table):

@@ -13,6 +13,7 @@ from app.review.sentence import Figure, sentence
 from app.runs import evaluations
 from app.runs import service as runs
 from app.runs.models import Run
+from app.runs.operating_points import OPERATING_POINT_JOB
 from app.wording import count
 from ml import metrics, uncertainty
 from ml.errors import InputError
@@ -126,7 +127,7 @@ def compare(home: Home, session: Session, run: Run, earlier_id: int | None) -> C
 
 def _cause(old: Knowledge, new: Knowledge) -> str:
     given, later = ({each.key for each in run.frozen.examples} for run in (old, new))
-    if given == later and not (new.run.is_trained or new.run.what_if):
+    if given == later and new.run.job.kind == OPERATING_POINT_JOB:
         return "At the operating point"
     if given == later:
         return "With the edited prototypes" if new.run.what_if else "With the same decisions"

@@ -8,6 +8,8 @@ from app.datasets.models import Dataset
 from app.feedback.models import Patch
 from app.jobs.models import Job, State
 
+TRAIN_JOB = "train"
+
 
 class Run(Dated, Table):
     __tablename__ = "runs"
@@ -20,7 +22,7 @@ class Run(Dated, Table):
     parent_id: Mapped[int | None] = mapped_column(ForeignKey("runs.id"))
     """The run that this one improves on, by a review, a what-if or an operating point."""
     what_if: Mapped[dict[str, Any] | None]
-    """For a saved what-if, its edits to the parent."""
+    """For a saved what-if, or an operating point on one, its edits."""
     job_id: Mapped[int] = mapped_column(ForeignKey("jobs.id"), index=True)
     choices: Mapped[dict[str, Any]]
     """What was asked for. What that came to is frozen in the run's folder."""
@@ -44,7 +46,7 @@ class Run(Dated, Table):
     @property
     def is_trained(self) -> bool:
         """And not made from its parent's network."""
-        return not (self.what_if or self.summary.get("operating_point"))
+        return self.job.kind == TRAIN_JOB
 
     @property
     def is_black_box(self) -> bool:

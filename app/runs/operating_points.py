@@ -21,7 +21,7 @@ from ml.metrics import Metrics, measure
 from ml.prototypes.card import ModelCard
 from ml.prototypes.explanation import total_points
 
-JOB = "operating_point"
+OPERATING_POINT_JOB = "operating_point"
 
 
 class Wanted(BaseModel, extra="forbid", validate_by_name=True):
@@ -49,10 +49,8 @@ class Price(BaseModel):
 
 def price(home: Home, session: Session, run: Run, wanted: Wanted) -> Price:
     point = wanted.point()
-    card, (_, arrays) = (
-        _card_at(home, session, run, point),
-        evaluations.validation_arrays(home, session, run),
-    )
+    card = _card_at(home, session, run, point)
+    _, arrays = evaluations.validation_arrays(home, session, run)
     label = card.classes.index(point.class_name)
     before, after = (
         measure(card.classes, arrays.labels, points)
@@ -76,7 +74,8 @@ def save(home: Home, session: Session, user: User, parent: Run, wanted: Wanted) 
     card, frozen = _card_at(home, session, parent, point), service.inputs_of(home, parent)
     summary = frozen.summary.model_copy(update={"operating_point": point})
     frozen = frozen.model_copy(update={"summary": summary})
-    run = service.add(home, session, user, JOB, parent.choices, frozen, parent)
+    run = service.add(home, session, user, OPERATING_POINT_JOB, parent.choices, frozen, parent)
+    run.what_if, run.by_reviewer = parent.what_if, parent.by_reviewer
     jobs.end(run.job, State.DONE)
 
     bundle = service.bundle_of(home, run)
@@ -93,10 +92,8 @@ def save(home: Home, session: Session, user: User, parent: Run, wanted: Wanted) 
 
 
 def _card_at(home: Home, session: Session, run: Run, point: OperatingPoint) -> ModelCard:
-    card, (_, arrays) = (
-        service.card_of(home, run),
-        evaluations.validation_arrays(home, session, run),
-    )
+    card = service.card_of(home, run)
+    _, arrays = evaluations.validation_arrays(home, session, run)
     if point.class_name not in card.classes:
         raise InputError(
             f"Run {run.id} has no class “{point.class_name}”. It has {', '.join(card.classes)}."

@@ -98,12 +98,18 @@ def operating_point(
     percent: Annotated[int, Query(ge=1, le=100)] = 95,
 ) -> Response:
     run = service.finished(session, run_id)
-    classes = run.summary["classes"]
+    labels = evaluations.validation_arrays(home, session, run)[1].labels
+    classes = [name for label, name in enumerate(run.summary["classes"]) if label in labels]
     class_name = class_name or ("mel" if "mel" in classes else classes[0])
     wanted = operating_points.Wanted.model_validate({"class": class_name, "recall": percent / 100})
     price = operating_points.price(home, session, run, wanted)
     return page(
-        request, "runs/operating_point.html", run=service.info(run), price=price, percent=percent
+        request,
+        "runs/operating_point.html",
+        run=service.info(run),
+        price=price,
+        percent=percent,
+        offered=classes,
     )
 
 

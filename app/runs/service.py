@@ -15,7 +15,7 @@ from app.accounts.models import User
 from app.database import fetch, visible
 from app.datasets import pictures
 from app.datasets import service as datasets
-from app.datasets.models import Dataset, Image
+from app.datasets.models import Dataset, Image, Split
 from app.datasets.pictures import Picture
 from app.feedback import valid_sets
 from app.feedback.decisions import Author
@@ -27,7 +27,7 @@ from app.jobs.models import State
 from app.runs import inputs, weights
 from app.runs.choices import Choices
 from app.runs.inputs import RunInputs, Summary
-from app.runs.models import Run
+from app.runs.models import TRAIN_JOB, Run
 from ml.black_box.recipe import BlackBoxRecipe
 from ml.cards import read_card
 from ml.errors import InputError
@@ -37,7 +37,6 @@ from ml.prototypes.card import ModelCard
 from ml.prototypes.recipes import Recipe
 from ml.settings import rebuild
 
-TRAIN_JOB = "train"
 INPUTS_FILE = "inputs.json"
 
 _load_card = functools.lru_cache(maxsize=64)(ModelCard.load)
@@ -53,6 +52,8 @@ class RunInfo(BaseModel):
     parent: int | None
     what_if: dict[str, Any] | None
     job: int
+    kind: str
+    """Of that job: train, save_what_if, operating_point or import_run."""
     state: State
     created_at: datetime
     choices: Choices
@@ -74,6 +75,10 @@ def create(
         "mask_loss": frozen.summary.mask_loss,
         "valid_set": valid_set,
     }
+    if parent and (point := info(parent).summary.operating_point):
+        # Or before-and-after would credit the review with the loss of an offset.
+        validated = {frozen.summary.classes[each.label] for each in frozen.images_in(Split.VAL)}
+        frozen.summary.operating_point = point if point.class_name in validated else None
     parent = parent or _earlier_round(session, settled)
     return add(home, session, user, TRAIN_JOB, settled, frozen, parent)
 
@@ -124,6 +129,7 @@ def _earlier_round(session: Session, choices: dict[str, Any]) -> Run | None:
     }
     for run in all_runs(session, given.dataset_id):
         is_alike = run.choices | {"valid_set": given.id} == choices
+        is_alike &= not run.summary.get("operating_point")
         if is_alike and run.finished and run.is_trained and run.valid_set_id in {None, *earlier}:
             return run
     return None
@@ -170,6 +176,7 @@ def info(run: Run) -> RunInfo:
         parent=run.parent_id,
         what_if=run.what_if,
         job=run.job_id,
+        kind=run.job.kind,
         state=State(run.job.state),
         created_at=run.created_at,
         choices=Choices.model_validate(run.choices),

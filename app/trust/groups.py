@@ -11,7 +11,7 @@ import numpy as np
 from ml.metrics import Integers
 
 LEAST_IMAGES = 10
-NOT_GIVEN, OTHERS = "not given", "all others"
+NOT_GIVEN, OTHERS = UNNAMED = "not given", "all others"
 _MOST_COLUMNS, _MOST_VALUES, _BANDS = 12, 12, 4
 _IDENTIFIER = re.compile(r"(^|[\W_])id$", re.IGNORECASE)
 
@@ -26,7 +26,7 @@ def groups_of(
             continue
         cells = [str(row.get(name, "")).strip() for row in details]
         groups = _bands(cells) or _values(cells)
-        named = [rows for value, rows in groups.items() if value not in (NOT_GIVEN, OTHERS)]
+        named = [rows for value, rows in groups.items() if value not in UNNAMED]
         # A column that only repeats the label has one class in each group.
         if len(named) > 1 and any(len(np.unique(labels[rows])) > 1 for rows in named):
             columns[name] = groups
@@ -52,10 +52,10 @@ def _bands(cells: list[str]) -> dict[str, Integers]:
     if len(np.unique(known)) <= 2 * _BANDS or len(known) < 0.8 * sum(map(bool, cells)):
         return {}
     edges = np.unique(np.quantile(known, np.arange(1, _BANDS) / _BANDS, method="nearest")).tolist()
-    groups = {f"under {edges[0]:g}": numbers < edges[0]}
+    groups = {f"under {edges[0]:.15g}": numbers < edges[0]}
     for low, high in itertools.pairwise(edges):
-        groups[f"{low:g} to under {high:g}"] = (low <= numbers) & (numbers < high)
-    groups |= {f"{edges[-1]:g} or more": numbers >= edges[-1], NOT_GIVEN: np.isnan(numbers)}
+        groups[f"{low:.15g} to under {high:.15g}"] = (low <= numbers) & (numbers < high)
+    groups |= {f"{edges[-1]:.15g} or more": numbers >= edges[-1], NOT_GIVEN: np.isnan(numbers)}
     return _rows(groups, order=list(groups))
 
 

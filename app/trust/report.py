@@ -30,6 +30,7 @@ _LEAST_TO_CORRELATE = 10
 class Source(BaseModel):
     name: str
     credits: list[Credit]
+    is_gone: bool
 
 
 class Facts(BaseModel):
@@ -50,7 +51,7 @@ class Facts(BaseModel):
 
     def title_of(self, figures: SetFigures) -> str:
         name, split = self.sources[figures.dataset_id].name, figures.split
-        return name if split == "all" else f"{name}, {SPLIT_TITLES[split].lower()}"
+        return name if split == "all" else f"{name}'s {SPLIT_TITLES[split].lower()} images"
 
 
 def gather(home: Home, session: Session, run: Run) -> Facts:
@@ -62,7 +63,9 @@ def gather(home: Home, session: Session, run: Run) -> Facts:
     return Facts(
         run=runs.info(run),
         sources={
-            each.id: Source(name=each.name, credits=datasets.credits_of(session, each))
+            each.id: Source(
+                name=each.name, credits=datasets.credits_of(session, each), is_gone=each.deleted
+            )
             for each in dict.fromkeys(used)
         },
         settings={each.key: each.value for each in settings_of(frozen.recipe)},

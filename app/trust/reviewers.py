@@ -41,7 +41,12 @@ def behind(session: Session, valid_set: ValidSet) -> list[Reviewer]:
         elif rule in rules:
             verdicts["a rule that reads masks"][patch] = verdict
     counts = {name: Counter(each.values()) for name, each in sorted(verdicts.items())}
-    return [
+    found = [
         Reviewer(name=name, kept=each[Verdict.KEEP], discarded=each[Verdict.DISCARD])
         for name, each in counts.items()
     ]
+    if valid_set.imported:
+        given = session.get_one(ValidSet, valid_set.imported)
+        name = f"the makers of imported valid set {given.id}"
+        found.append(Reviewer(name=name, kept=given.kept, discarded=given.discarded))
+    return [each for each in found if each.kept + each.discarded]

@@ -1,18 +1,24 @@
 """Each part of a trust report in plain words."""
 
+import math
+from collections.abc import Callable
+
 from app.datasets.classes import class_title
 from app.datasets.models import Split
+from app.trust import gaps
 from app.trust.report import Facts
 from app.trust.sets import SetFigures
 from app.wording import count
+from ml.calibration import error_by_chance
 from ml.probing.edits import JPEG_QUALITY
 from ml.probing.results import Probes
 from ml.uncertainty import Estimate
 
 # Shares from which a finding is worded as a fault.
 _POORLY_CALIBRATED, _SHORTCUT, _FAITHFUL, _MUCH_OUTSIDE = 0.05, 0.1, 0.7, 0.2
+_UNSETTLED, _LEAST_PROBED = 0.25, 20
 _NOT_PROBED = "This has not been tried yet."
-_NO_IMAGES = "It has not been evaluated on any image that it did not learn from."
+_NO_IMAGES = "There is no evaluation here on images that it did not learn from."
 
 
 class Report(Facts):
@@ -62,45 +68,50 @@ def _review(facts: Facts) -> str:
     )
 
 
+def _worst_elsewhere(facts: Facts, badness: Callable[[SetFigures], float]) -> SetFigures | None:
+    """Another data set, with every class, on which it does worse than on the main one."""
+    main, *others = facts.sets
+    fair = (each for each in others if each.dataset_id != main.dataset_id and not each.scarce)
+    worst = max([main, *fair], key=badness)
+    return None if worst is main else worst
+
+
 def _accuracy(facts: Facts, main: SetFigures) -> str:
     text = (
-        f"On {facts.title_of(main)}, it calls {_with_interval(main.balanced_accuracy)} of a "
-        "class's images right, on average"
+        f"Averaged over the classes{'' if all(main.counts.values()) else ' that are there'}, it is "
+        f"right for {_with_interval(main.balanced_accuracy)} of {facts.title_of(main)}"
     )
-    worst = min(facts.sets, key=lambda each: each.balanced_accuracy.value)
-    if worst.dataset_id != main.dataset_id:
-        text += f", and on {facts.title_of(worst)} only {_with_interval(worst.balanced_accuracy)}"
+    if worst := _worst_elsewhere(facts, lambda each: -each.balanced_accuracy.value):
+        text += f", but for {_with_interval(worst.balanced_accuracy)} of {facts.title_of(worst)}"
     return f"{text}."
 
 
 def _calibration(facts: Facts, main: SetFigures) -> str:
     if facts.run.summary.operating_point:
         return "Its operating point tilts the probabilities on purpose, so they are no chances."
-    worst = max(facts.sets, key=lambda each: each.calibration_error)
-    is_poor = main.calibration_error > _POORLY_CALIBRATED
-    text = (
-        f"Where classes are equally common, how sure it says it is differs from how often it is "
-        f"right by {main.calibration_error:.1%}, which is {'a lot' if is_poor else 'little'}"
-    )
-    if worst.dataset_id != main.dataset_id:
-        text += f", and on {facts.title_of(worst)} by {worst.calibration_error:.1%}"
+    error = main.calibration_error
+    text = f"On {facts.title_of(main)}, its probabilities are off by {100 * error:.1f} points"
+    if facts.calibrated and (main.dataset_id, main.split) == (facts.run.dataset_id, Split.VAL):
+        text += ", though they were fitted there"
+    elif error <= _POORLY_CALIBRATED:
+        text += ", which is little"
+    elif error <= 2 * error_by_chance(main.reliability):
+        text += ", which so few images could give by chance"
+    if worst := _worst_elsewhere(facts, lambda each: each.calibration_error):
+        text += f", and on {facts.title_of(worst)} by {100 * worst.calibration_error:.1f}"
     return f"{text}."
 
 
 def _groups(main: SetFigures) -> str:
-    gaps = []
-    for column, groups in main.groups.items():
-        fair = {value: each.balanced_accuracy for value, each in groups.items() if not each.scarce}
-        if len(fair) > 1:
-            first, *_, last = sorted(fair.items(), key=lambda each: each[1].value)
-            gaps.append((last[1].value - first[1].value, column, first, last))
-    if not gaps:
-        return "Its table has no column, such as sex or age, with groups large enough to compare."
-    _, column, (worst, low), (best, high) = max(gaps, key=lambda each: each[0])
-    verdict = "it could be chance" if low.high >= high.low else "their intervals do not overlap"
+    if not main.groups:
+        return "Its table has no column, such as sex or age, that splits these images into groups."
+    if not (found := gaps.clearest(main.groups)):
+        return "No two groups have enough images of the same classes to be compared."
+    gap, is_real = found
     return (
-        f"The widest gap is by {column}, from {low.value:.0%} for “{worst}” to {high.value:.0%} "
-        f"for “{best}”, and {verdict}."
+        f"The clearest gap is by {gap.column}: it is right for {gap.worse[0]:.0%} of "
+        f"“{gap.worse[1]}” and {gap.better[0]:.0%} of “{gap.better[1]}”, which "
+        f"{'is more than chance' if is_real else 'could be chance'}."
     )
 
 
@@ -117,17 +128,18 @@ def _evidence(facts: Facts, main: SetFigures) -> str:
 
 def _background(probes: Probes) -> str:
     other, own = probes.skin_of_another_class, probes.skin_of_its_class
-    if not (other and own):
-        return "Too few of these images have a mask and skin around it to try this."
-    is_shortcut = other.changed - own.changed > _SHORTCUT
+    if not (other and own) or own.images < _LEAST_PROBED:
+        return "Too few of these images have an outline, and skin around it, to tell."
+    noise = 2 * math.sqrt((other.changed + own.changed) / own.images)
+    if other.changed - own.changed > max(_SHORTCUT, noise):
+        verdict = "so the model reads the class from the surroundings"
+    elif own.changed > _UNSETTLED:
+        verdict = "so any new surroundings unsettle it"
+    else:
+        verdict = "which shows no clear shortcut"
     return (
         f"With a lesion set in the skin of another class, {other.changed:.0%} of the predictions "
-        f"change, against {own.changed:.0%} in other skin of its own class, "
-        + (
-            "so the model reads the class from the surroundings."
-            if is_shortcut
-            else "which shows no clear shortcut."
-        )
+        f"change, against {own.changed:.0%} in other skin of its own class, {verdict}."
     )
 
 
@@ -156,7 +168,7 @@ def _redundancy(facts: Facts) -> str:
     if total == len(facts.alike):
         return f"All {total} prototypes are distinct."
     return (
-        f"Its {total} prototypes make only {count(len(facts.alike), 'distinct point')}, so an "
+        f"Its {total} prototypes say only {count(len(facts.alike), 'distinct thing')}, so an "
         "explanation shows the same reason several times."
     )
 
@@ -164,21 +176,25 @@ def _redundancy(facts: Facts) -> str:
 def _limits(facts: Facts) -> list[str]:
     run = facts.run
     limits = [
-        f"It knows only {', '.join(map(class_title, run.summary.classes))}. Any other lesion is "
-        "called one of these.",
+        f"It calls every lesion {' or '.join(map(class_title, run.summary.classes))}, whatever "
+        "it is.",
         "In a clinic the classes are far from equally common, so its probabilities are not a "
         "patient's risk.",
         "The labels were taken as given. Intervals leave out their errors, and the variation "
         "between seeds.",
     ]
-    if not any(each.has_skin_types for each in facts.sets):
-        limits.insert(
-            0,
-            "No table here tells skin types apart. Public dermoscopy collections show mostly "
-            "light skin, and nothing here says how it does on dark skin.",
-        )
+    types = facts.sets[0].skin_types if facts.sets else []
+    limits.insert(
+        0,
+        f"It says nothing of other skin types than {', '.join(types)}."
+        if types
+        else "No table here tells skin types apart. Public dermoscopy collections show mostly "
+        "light skin, and nothing here says how it does on dark skin.",
+    )
     if all(each.dataset_id == run.dataset_id for each in facts.sets):
-        limits.append("It has met no other data set. At other clinics, models usually do worse.")
+        limits.append("No other data set is shown. At other clinics, models usually do worse.")
     if not facts.calibrated:
-        limits.append("It had no validation images to calibrate its probabilities on.")
+        limits.append("Its probabilities were not calibrated on validation images.")
+    if run.practice:
+        limits.append("It is a practice model, so these figures say nothing about real lesions.")
     return limits

@@ -12,7 +12,7 @@ from app.home import Home
 from app.runs import evaluations
 from app.runs.evaluations import Arrays
 from app.runs.models import Evaluation
-from app.trust.groups import groups_of
+from app.trust.groups import UNNAMED, groups_of
 from ml import calibration, metrics, uncertainty
 from ml.calibration import Bin
 from ml.metrics import Integers
@@ -22,7 +22,7 @@ from ml.uncertainty import Estimate
 LEAST_OF_A_CLASS = 5
 _SKIN_TYPE = re.compile("fitzpatrick|skin.?(type|tone)|phototype", re.IGNORECASE)
 # Raise this when the same evaluation would give other figures.
-_CACHE_VERSION = 1
+_CACHE_VERSION = 2
 
 
 class Figures(BaseModel):
@@ -31,8 +31,12 @@ class Figures(BaseModel):
     auc: Estimate | None
     evidence_outside: Estimate | None
     recall: dict[str, Estimate | None]
-    scarce: list[str]
-    """The classes with too few images to judge by."""
+    counts: dict[str, int]
+
+    @property
+    def scarce(self) -> list[str]:
+        """The classes with too few images to judge by."""
+        return [name for name, count in self.counts.items() if count < LEAST_OF_A_CLASS]
 
 
 class SetFigures(Figures):
@@ -47,8 +51,9 @@ class SetFigures(Figures):
     """By column of the table, and by its value."""
 
     @property
-    def has_skin_types(self) -> bool:
-        return any(map(_SKIN_TYPE.search, self.groups))
+    def skin_types(self) -> list[str]:
+        columns = filter(_SKIN_TYPE.search, self.groups)
+        return [value for each in columns for value in self.groups[each] if value not in UNNAMED]
 
 
 def figures_on(home: Home, session: Session, evaluation: Evaluation) -> SetFigures:
@@ -88,7 +93,10 @@ def _measure(home: Home, session: Session, evaluation: Evaluation) -> SetFigures
 def _figures(classes: list[str], arrays: Arrays, rows: Integers) -> Figures:
     labels, points = arrays.labels[rows], arrays.points[rows]
     counts = uncertainty.resamples(arrays.lesions[rows])
-    main = metrics.figures(labels, points, arrays.evidence_outside[rows], counts)
+    outside = arrays.evidence_outside[rows]
+    # In parts, since each figure makes several arrays as large as its counts.
+    parts = [metrics.figures(labels, points, outside, part) for part in np.array_split(counts, 10)]
+    main = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
     recalls = map(uncertainty.estimate, metrics.recalls(labels, points, counts).T)
     sizes = np.bincount(labels, minlength=len(classes))
     return Figures.model_validate(
@@ -96,6 +104,6 @@ def _figures(classes: list[str], arrays: Arrays, rows: Integers) -> Figures:
         | {
             "images": len(rows),
             "recall": dict(zip(classes, recalls, strict=True)),
-            "scarce": [classes[label] for label in np.flatnonzero(sizes < LEAST_OF_A_CLASS)],
+            "counts": dict(zip(classes, sizes.tolist(), strict=True)),
         }
     )

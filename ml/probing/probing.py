@@ -1,8 +1,9 @@
 import random
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 from PIL import Image
@@ -53,18 +54,17 @@ class Prober:
             trials.append(trial)
             stage.advance()
 
-        def means(name: str) -> list[float]:
+        def over_images[Result](name: str, kind: Callable[..., Result]) -> Result | None:
             found = [trial[name] for trial in trials if name in trial]
-            return list(map(float, np.mean(found, axis=0))) if found else []
+            return kind(len(found), *np.mean(found, axis=0).tolist()) if found else None
 
-        other, own, covering = map(means, ("other skin", "own skin", "covering"))
         return Probes(
             images=len(samples),
-            flipped=Change(*means("flipped")),
-            compressed=Change(*means("compressed")),
-            skin_of_another_class=Change(*other) if other else None,
-            skin_of_its_class=Change(*own) if own else None,
-            covering=Covering(*covering) if covering else None,
+            flipped=cast(Change, over_images("flipped", Change)),
+            compressed=cast(Change, over_images("compressed", Change)),
+            skin_of_another_class=over_images("other skin", Change),
+            skin_of_its_class=over_images("own skin", Change),
+            covering=over_images("covering", Covering),
         )
 
     def _subject(self, sample: Sample, segmenter: Segmenter | None) -> _Subject:
@@ -87,16 +87,13 @@ class Prober:
                 edits.compressed(read_image(sample.image.path)), self._side
             ),
         }
-        for name, is_alike in (("own skin", True), ("other skin", False)):
-            skins = [
-                each.skin
-                for each in others
-                if each.skin is not None
-                and each.sample.lesion != sample.lesion
-                and (each.sample.label == sample.label) == is_alike
-            ]
-            if skins and subject.lesion is not None:
-                views[name] = edits.on_skin(pixels, subject.lesion, chance.choice(skins))
+        donors = (each for each in others if each.sample.lesion != sample.lesion)
+        skins = [(each.sample.label, each.skin) for each in donors if each.skin is not None]
+        own = [skin for label, skin in skins if label == sample.label]
+        other = [skin for label, skin in skins if label != sample.label]
+        if own and other and subject.lesion is not None:
+            views["own skin"] = edits.on_skin(pixels, subject.lesion, chance.choice(own))
+            views["other skin"] = edits.on_skin(pixels, subject.lesion, chance.choice(other))
 
         trial: dict[str, Sequence[float]] = {}
         for name, view in views.items():

@@ -3,6 +3,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Change:
+    images: int
     changed: float
     """The share of predictions that became another class."""
     shift: float
@@ -13,6 +14,7 @@ class Change:
 class Covering:
     """The share of its similarity that the prediction's most similar prototype loses."""
 
+    images: int
     highlighted: float
     other: float
     highlighted_matters_more: float

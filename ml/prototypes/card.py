@@ -72,12 +72,11 @@ class ModelCard:
         self, similarity: Floats, labels: Integers, point: OperatingPoint | None
     ) -> Self:
         """By the validation images' pooled `similarity` (N, m)."""
-        points, offset = similarity @ self.learnt_weights.T, [0.0] * len(self.classes)
-        scale = fit_scale(points, labels)
+        scale = fit_scale(similarity @ self.learnt_weights.T, labels)
+        weights, offset = (scale or 1) * self.learnt_weights, [0.0] * len(self.classes)
         if point:
             label = self.classes.index(point.class_name)
-            offset = offset_for(scale * points, labels, label, point.recall).tolist()
-        weights = scale * self.learnt_weights
+            offset = offset_for(similarity @ weights.T, labels, label, point.recall).tolist()
         return replace(self, weights=weights.tolist(), offset=offset, scale=scale)
 
     def save(self, bundle: Path) -> None:

@@ -4,8 +4,10 @@ from sqlalchemy import select
 
 from app.datasets.models import Image
 from app.feedback.models import ValidSet
-from app.trust import reviewers
+from app.runs.evaluations import Arrays
+from app.trust import gaps, reviewers
 from app.trust.groups import groups_of
+from app.trust.sets import _figures
 
 RUN = "/api/v1/runs/1"
 
@@ -29,6 +31,11 @@ def test_an_operating_point_is_a_run_that_pays_the_price_it_was_quoted(client):
     for path in ("", "/review", "/changes", "/what-if", "/trust"):
         assert client.get(f"/runs/2{path}").status_code == 200, path
     assert len(client.get("/api/v1/comparison?run=1&run=2").json()["rows"]) == 2
+
+    decision = {"image_id": 20, "box": [0, 0, 0.1, 0.1], "verdict": "keep"}
+    client.post("/api/v1/datasets/1/decisions", json={"decisions": [decision]}).raise_for_status()
+    next_round = client.post("/api/v1/runs/2/retrain").json()
+    assert next_round["summary"]["operating_point"] == {"class_name": "mel", "recall": 0.3}
 
 
 @pytest.mark.parametrize(
@@ -60,6 +67,23 @@ def test_columns_become_groups_unless_they_say_nothing():
         "age": [19, 20, 20, 21],
     }
     assert groups["age"]["under 24.5"].tolist() == list(range(4, 24))
+
+
+@pytest.mark.parametrize("handicap", [0, 2])
+def test_a_gap_between_groups_is_called_real_only_if_it_is(handicap):
+    called = []
+    for seed in range(6):
+        chance = np.random.default_rng(seed)
+        labels, sites = chance.integers(2, size=400), chance.integers(8, size=400)
+        points = chance.normal(size=(400, 2))
+        points[np.arange(400), labels] += 2 - handicap * (sites == 0)
+        arrays = Arrays(None, None, labels, np.arange(400), points, np.full(400, np.nan))
+        groups = {
+            str(n): _figures(["a", "b"], arrays, np.flatnonzero(sites == n)) for n in range(8)
+        }
+        gap, is_real = gaps.clearest({"site": groups})
+        called.append(is_real and gap.worse[1])
+    assert called == ["0" if handicap else False] * 6
 
 
 def test_the_report_leaves_out_the_training_images_and_prints_alone(site, client):

@@ -32,6 +32,10 @@ def test_a_few_right_answers_do_not_make_a_model_certain():
     assert 0.75 < softmax(points * calibration.fit_scale(points, labels)).max() < 0.95
 
 
+def test_one_class_alone_calibrates_nothing():
+    assert calibration.fit_scale(np.tile([1.0, 0], (50, 1)), np.zeros(50, int)) is None
+
+
 @given(seeds, st.integers(2, 4), st.floats(0.01, 1))
 def test_an_offset_catches_the_share_and_no_image_more(seed, classes, recall):
     points, labels = truthful(seed, 80, classes)

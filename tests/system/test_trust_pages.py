@@ -27,6 +27,6 @@ def test_an_operating_point_its_report_and_a_picture_of_nothing(page, trained, t
         report = trained.json("report", 2, "--out", tmp_path / "report.html")
         assert report["probes"]["images"] == 8
         page.goto((tmp_path / "report.html").as_uri())
-        expect(page.get_by_text(report["findings"]["background"])).to_be_visible()
+        expect(page.get_by_text(report["findings"]["covering"])).to_be_visible()
         server.api.delete("/datasets/1").raise_for_status()
         assert server.get("/runs/2/trust")["sets"] == []
