@@ -1,7 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# `cpu` takes PyTorch without its CUDA libraries.
+TORCH ?=
 # Compiled once here, PyTorch imports in a third of the time.
-INSTALL := $(BIN)/uv pip install --python $(BIN)/python --compile-bytecode --constraints constraints.txt
+INSTALL := $(BIN)/uv pip install --python $(BIN)/python --compile-bytecode --constraints constraints.txt \
+	$(if $(TORCH),--torch-backend $(TORCH))
 
 .PHONY: run test lint format bench constraints
 
@@ -36,6 +39,8 @@ $(BIN)/uv:
 	$(BIN)/python -m pip install --quiet uv
 
 .venv/installed: pyproject.toml constraints.txt | $(BIN)/uv
+	@[ -n "$(TORCH)" ] || [ "$$(uname)" != Linux ] || command -v nvidia-smi >/dev/null || \
+		echo "No NVIDIA GPU was found. To skip 3 GB of CUDA libraries, press Ctrl-C and add TORCH=cpu."
 	$(INSTALL) --editable .
 	touch $@
 

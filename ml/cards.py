@@ -9,6 +9,8 @@ from ml.files import write_whole
 
 FORMAT = 1
 CARD_FILE, FAMILIAR_FILE = "model.json", "familiar.safetensors"
+WEIGHTS_FILE = "weights.safetensors"
+"""In an exported model, the backbone's weights if a person named a file."""
 
 
 def write_card(bundle: Path, contents: dict[str, Any]) -> None:

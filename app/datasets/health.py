@@ -11,6 +11,7 @@ from sqlalchemy.orm import Session
 from app.datasets.classes import class_title
 from app.datasets.models import Dataset, Image, Label, Split
 from app.datasets.splits import lesion_groups, split_groups
+from app.memo import remembered
 from app.wording import count
 from ml.prototypes.presets import QUICK
 
@@ -47,10 +48,7 @@ class Finding(BaseModel):
 
 def check(session: Session, dataset: Dataset) -> list[Finding]:
     its = Image.dataset_id == dataset.id, ~Image.excluded
-    columns = Image.id, Image.name, Image.digest, Image.look, Label.class_name, Image.split
-    query = select(*columns, Image.lesion, Image.patient).join(Image.label).where(*its)
-    findings = among([Row(*row) for row in session.execute(query.order_by(Image.id))])
-
+    findings = list(_of_rows(session, dataset))
     is_odd = (Image.mask_doubt >= 1) & Image.mask_verdict.is_(None)
     totals = select(func.count().filter(Image.mask_digest.is_(None)), func.count().filter(is_odd))
     missing, odd = session.execute(totals.where(*its)).one()
@@ -61,6 +59,14 @@ def check(session: Session, dataset: Dataset) -> list[Finding]:
         text = f"Odd masks: {odd:,} unchecked, and empty, ragged, uncertain or the whole image."
         findings.append(Finding(kind="odd-mask", text=text, count=odd))
     return findings
+
+
+@remembered(4, lambda _session, dataset: dataset.version)
+def _of_rows(session: Session, dataset: Dataset) -> list[Finding]:
+    its = Image.dataset_id == dataset.id, ~Image.excluded
+    columns = Image.id, Image.name, Image.digest, Image.look, Label.class_name, Image.split
+    query = select(*columns, Image.lesion, Image.patient).join(Image.label).where(*its)
+    return among([Row(*row) for row in session.execute(query.order_by(Image.id))])
 
 
 def among(rows: Sequence[Row]) -> list[Finding]:

@@ -1,3 +1,4 @@
+from datetime import datetime
 from enum import StrEnum
 from typing import Any
 
@@ -39,6 +40,11 @@ class Dataset(Dated, Table):
     """The row stays, empty, for the runs that outlive it."""
 
     @property
+    def version(self) -> tuple[int, datetime, int]:
+        """Of its images, labels and splits, among those of every installation."""
+        return self.id, self.created_at, self.revision
+
+    @property
     def is_gone(self) -> bool:
         return self.deleted
 
@@ -69,7 +75,11 @@ class Label(Table):
 
 class Image(Table):
     __tablename__ = "images"
-    __table_args__ = (Index(None, "label_id", "split"), {"sqlite_autoincrement": True})
+    # It holds all that a data set's counts need, so that they read no row.
+    __table_args__ = (
+        Index(None, "label_id", "split", "excluded", "mask_digest"),
+        {"sqlite_autoincrement": True},
+    )
     noun = "image"
 
     dataset_id: Mapped[int] = mapped_column(ForeignKey("datasets.id"), index=True)

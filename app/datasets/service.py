@@ -101,14 +101,15 @@ def describe(session: Session, datasets: Sequence[Dataset]) -> list[DatasetInfo]
         each.id: DatasetInfo(id=each.id, name=each.name, practice=each.practice)
         for each in datasets
     }
-    counts = (
-        select(Label, Image.split, Image.excluded, func.count(), func.count(Image.mask_digest))
-        .join(Image.label)
-        .where(Label.dataset_id.in_(infos))
-        .group_by(Label.id, Image.split, Image.excluded)
-        .order_by(Label.class_name)
-    )
-    for label, split, excluded, images, masks in session.execute(counts):
+    its = select(Label).where(Label.dataset_id.in_(infos))
+    labels = {label.id: label for label in session.scalars(its)}
+    groups = Image.label_id, Image.split, Image.excluded
+    counts = select(*groups, func.count(), func.count(Image.mask_digest)).group_by(*groups)
+    rows = session.execute(counts.where(Image.label_id.in_(its.with_only_columns(Label.id))))
+    for label_id, split, excluded, images, masks in sorted(
+        rows, key=lambda row: labels[row.label_id].class_name
+    ):
+        label = labels[label_id]
         info, name = infos[label.dataset_id], label.class_name
         info.labels[label.written] = name
         if excluded:
@@ -167,13 +168,12 @@ def image_info(image: Image) -> ImageInfo:
 def gallery(
     session: Session, dataset: Dataset, class_name: str | None, split: Shown | None, page: int
 ) -> Page[ImageInfo]:
-    conditions = [Image.dataset_id == dataset.id, Image.excluded == (split == "excluded")]
-    if class_name:
-        labels = select(Label.id).filter_by(dataset_id=dataset.id, class_name=class_name)
-        conditions.append(Image.label_id.in_(labels))
+    labels = select(Label.id).filter_by(dataset_id=dataset.id)
+    labels = labels.filter_by(class_name=class_name) if class_name else labels
+    conditions = [Image.label_id.in_(labels), Image.excluded == (split == "excluded")]
     if split and split != "excluded":
         conditions.append(Image.split == split)
-    shown = select(Image).where(*conditions).order_by(Image.id)
+    shown = select(Image).filter_by(dataset_id=dataset.id).where(*conditions).order_by(Image.id)
     images = session.scalars(shown.offset((page - 1) * PAGE_SIZE).limit(PAGE_SIZE))
     return Page(
         items=[image_info(image) for image in images],

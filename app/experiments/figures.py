@@ -1,21 +1,19 @@
 """One cell of a comparison: figures over seeds, with intervals by a bootstrap over lesions."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from pydantic import BaseModel
 
+from app.memo import remembered
 from app.runs.evaluations import Arrays
 from ml import metrics, uncertainty
 from ml.metrics import Floats, Integers
 from ml.uncertainty import Estimate
 
 BALANCED_ACCURACY, AUC = "balanced_accuracy", "auc"
-
-_resampled_before: dict[object, dict[str, Floats]] = {}
-_KEPT = 2000
 
 
 class Figure(BaseModel):
@@ -69,18 +67,18 @@ def _over_seeds(
     return {name: np.stack([values[name] for values in each]) for name in each[0]}
 
 
+def _asked(
+    _classes: Sequence[str], arrays: Arrays, images: Integers, lesions: Integers
+) -> Hashable:
+    return arrays.folder, hash(images.tobytes()), hash(lesions.tobytes())
+
+
+# A page and each of its exports ask for the same, and an evaluation never changes.
+@remembered(2000, _asked)
 def _resampled(
     classes: Sequence[str], arrays: Arrays, images: Integers, lesions: Integers
 ) -> dict[str, Floats]:
-    # A page and each of its exports ask for the same, and an evaluation never changes.
-    key = arrays.folder, hash(images.tobytes()), hash(lesions.tobytes())
-    if known := _resampled_before.get(key):
-        return known
     rows, counts = np.isin(arrays.image_ids, images), uncertainty.resamples(lesions)
     labels, points = arrays.labels[rows], arrays.points[rows]
     recalls = zip(map(recall_key, classes), metrics.recalls(labels, points, counts).T, strict=True)
-    values = metrics.figures(labels, points, arrays.evidence_outside[rows], counts) | dict(recalls)
-    if len(_resampled_before) > _KEPT:
-        _resampled_before.clear()
-    _resampled_before[key] = values
-    return values
+    return metrics.figures(labels, points, arrays.evidence_outside[rows], counts) | dict(recalls)

@@ -12,7 +12,7 @@ from sqlalchemy.orm import Session, aliased
 from app.datasets import service as datasets
 from app.datasets.models import Image, Split
 from app.feedback.models import Decision, Patch
-from app.feedback.patches import JudgedPatch, Judgement, latest, patch_at
+from app.feedback.patches import JudgedPatch, Judgement, judged_in, latest, patch_at, patches_in
 from ml.errors import InputError
 
 ACTIONS_LISTED = 50
@@ -44,7 +44,14 @@ class Action(BaseModel):
 def standing(session: Session, author: Author, dataset_id: int) -> list[JudgedPatch]:
     """The author's decision on each patch that has one, the oldest first."""
     in_force = _in_force(author, dataset_id).order_by(Decision.id)
-    return latest(map(JudgedPatch.of, session.scalars(in_force)))
+    return latest(patches_in(session, in_force))
+
+
+def standing_of_all(session: Session, dataset_id: int) -> dict[int, list[JudgedPatch]]:
+    """`standing`, by the id of each person who has decided."""
+    in_force = _in_force(None, dataset_id).order_by(Decision.user_id, Decision.id)
+    by_user = itertools.groupby(judged_in(session, in_force, Decision.user_id), lambda row: row[1])
+    return {user: latest(row[0] for row in rows) for user, rows in by_user}
 
 
 def history(session: Session, author: Author, dataset_id: int) -> list[Action]:
@@ -56,10 +63,11 @@ def history(session: Session, author: Author, dataset_id: int) -> list[Action]:
         .order_by(func.max(Decision.id).desc())
     )
     actions = session.scalars(newest.limit(ACTIONS_LISTED)).all()
-    rows = session.scalars(in_force.where(Decision.action.in_(actions)).order_by(Decision.id))
+    its = in_force.where(Decision.action.in_(actions)).order_by(Decision.id)
+    rows = judged_in(session, its, Decision.action)
     return [
-        Action(action=action, patches=list(map(JudgedPatch.of, members)))
-        for action, members in itertools.groupby(rows, lambda row: row.action)
+        Action(action=action, patches=[row[0] for row in members])
+        for action, members in itertools.groupby(rows, lambda row: row[1])
     ][::-1]
 
 
@@ -86,8 +94,7 @@ def decide(
             patch = patch_at(session, image.id, each.box)
             said = {"verdict": each.verdict, "reason": each.reason}
             session.add(Decision(**vars(author), **said, action=action, patch_id=patch.id))
-    rows = session.scalars(recorded.order_by(Decision.id))
-    return Action(action=action, patches=list(map(JudgedPatch.of, rows)))
+    return Action(action=action, patches=patches_in(session, recorded.order_by(Decision.id)))
 
 
 def undo(session: Session, author: Author, dataset_id: int, action: str | None = None) -> Action:
@@ -98,20 +105,23 @@ def undo(session: Session, author: Author, dataset_id: int, action: str | None =
         if last is None:
             raise InputError("There is nothing to undo.")
         action = last.action
-    undone = session.scalars(newest_first.where(Decision.action == action)).all()
+    undone = judged_in(session, newest_first.where(Decision.action == action), Decision.id)
     session.add_all(
-        Decision(**vars(author), action=action, patch_id=row.patch_id, undoes_id=row.id)
+        Decision(**vars(author), action=action, patch_id=row[0].patch, undoes_id=row[1])
         for row in undone
     )
-    return Action(action=action, patches=list(map(JudgedPatch.of, undone)))
+    return Action(action=action, patches=[row[0] for row in undone])
 
 
-def _in_dataset(author: Author, dataset_id: int) -> Select[Decision]:
+def _in_dataset(author: Author | None, dataset_id: int) -> Select[Decision]:
+    """No author is every person."""
     joined = select(Decision).join(Decision.patch).join(Patch.image)
-    return joined.where(author.wrote(), Image.dataset_id == dataset_id)
+    return joined.where(
+        author.wrote() if author else Decision.rule.is_(None), Image.dataset_id == dataset_id
+    )
 
 
-def _in_force(author: Author, dataset_id: int) -> Select[Decision]:
+def _in_force(author: Author | None, dataset_id: int) -> Select[Decision]:
     undoing = aliased(Decision)
     is_undone = select(undoing).where(undoing.undoes_id == Decision.id).exists()
     return _in_dataset(author, dataset_id).where(Decision.undoes_id.is_(None), ~is_undone)

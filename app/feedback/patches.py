@@ -2,12 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, BaseModel, Field, model_validator
-from sqlalchemy import select
-from sqlalchemy.orm import Session
+from pydantic import AfterValidator, BaseModel, Field, TypeAdapter, model_validator
+from sqlalchemy import Select, select
+from sqlalchemy.orm import InstrumentedAttribute, Session
 
+from app.datasets.models import Image, Label
 from app.feedback.models import Decision, Example, Patch, Reason, Verdict
 from ml.grid import Box, same_patch
 
@@ -47,21 +48,6 @@ class JudgedPatch(BaseModel, serialize_by_alias=True, validate_by_name=True):
     verdict: Verdict
     reason: Reason | None
 
-    @classmethod
-    def of(cls, row: Decision | Example) -> Self:
-        image = row.patch.image
-        return cls.model_validate(
-            {
-                "patch": row.patch_id,
-                "image": image.name,
-                "image_id": image.id,
-                "class": image.label.class_name,
-                "box": row.patch.box,
-                "verdict": row.verdict,
-                "reason": row.reason,
-            }
-        )
-
     @property
     def is_not_lesion(self) -> bool:
         """A blurred or repeated patch may well be lesion, and must teach no model otherwise."""
@@ -70,6 +56,33 @@ class JudgedPatch(BaseModel, serialize_by_alias=True, validate_by_name=True):
     @property
     def key(self) -> tuple[int, Verdict, Reason | None]:
         return self.patch, self.verdict, self.reason
+
+
+_MANY = TypeAdapter(list[JudgedPatch])
+
+
+def judged_in(
+    session: Session, query: Select[Decision] | Select[Example], *beside: InstrumentedAttribute[Any]
+) -> list[tuple[JudgedPatch, *tuple[Any, ...]]]:
+    """The rows of a query that is joined to patches and images, each with the columns `beside`.
+
+    Plain columns are read ten times as fast as objects.
+    """
+    table = query.column_descriptions[0]["entity"]
+    columns = (
+        *(Patch.id, Image.name, Image.id, Label.class_name, table.verdict, table.reason),
+        *(Patch.left, Patch.top, Patch.right, Patch.bottom),
+    )
+    rows = session.execute(query.join(Image.label).with_only_columns(*columns, *beside)).all()
+    names = "patch", "image", "image_id", "class", "verdict", "reason"
+    patches = _MANY.validate_python(
+        [dict(zip(names, row[:6], strict=True), box=row[6:10]) for row in rows]
+    )
+    return [(patch, *row[10:]) for patch, row in zip(patches, rows, strict=True)]
+
+
+def patches_in(session: Session, query: Select[Decision] | Select[Example]) -> list[JudgedPatch]:
+    return [row[0] for row in judged_in(session, query)]
 
 
 def latest(judged: Iterable[JudgedPatch]) -> list[JudgedPatch]:

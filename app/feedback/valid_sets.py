@@ -11,8 +11,8 @@ from app.accounts import log
 from app.database import visible
 from app.feedback import decisions
 from app.feedback.decisions import Author
-from app.feedback.models import Example, Reason, ValidSet, Verdict
-from app.feedback.patches import JudgedPatch, latest
+from app.feedback.models import Example, Patch, Reason, ValidSet, Verdict
+from app.feedback.patches import JudgedPatch, latest, patches_in
 from ml.errors import InputError
 
 Maker = Literal["people", "rule"]
@@ -111,7 +111,7 @@ def of_dataset(session: Session, dataset_id: int) -> Sequence[ValidSet]:
 
 def examples(session: Session, valid_set_id: int) -> list[JudgedPatch]:
     members = select(Example).filter_by(valid_set_id=valid_set_id).order_by(Example.patch_id)
-    return list(map(JudgedPatch.of, session.scalars(members)))
+    return patches_in(session, members.join(Example.patch).join(Patch.image))
 
 
 def difference(session: Session, valid_set: ValidSet, other: ValidSet) -> Difference:

@@ -17,13 +17,15 @@ from app.feedback.models import Reason, ValidSet, Verdict
 from app.feedback.patches import JudgedPatch
 from app.feedback.valid_sets import Sources
 from app.home import Home
+from app.memo import remembered
 from app.runs import evaluations, surveys
 from app.runs import service as runs
+from app.runs.inputs import FrozenImage, RunInputs
 from app.runs.models import Run
 from ml.grid import IN_LESION_SHARE, Box
 from ml.metrics import Floats, Integers
 from ml.prototypes.explanation import influence
-from ml.spreading.guess import Answers, Guess
+from ml.spreading.guess import MOST_ANSWERS, Answers, Guess
 
 type Place = tuple[int, int]
 """A row of the training images, and a cell."""
@@ -51,13 +53,19 @@ def _imported(session: Session, run: Run) -> int | None:
     return run.valid_set_id and session.get_one(ValidSet, run.valid_set_id).imported
 
 
+@remembered(8, lambda run, _frozen: run.folder)
+def _training_images(_run: Run, frozen: RunInputs) -> tuple[list[FrozenImage], dict[int, int]]:
+    """And the row of each, by its id."""
+    images = frozen.images_in(Split.TRAIN)
+    return images, {image.id: row for row, image in enumerate(images)}
+
+
 class Knowledge:
     def __init__(
         self, home: Home, session: Session, run: Run, judged: Sequence[JudgedPatch]
     ) -> None:
         self.run, self.frozen, self.card = run, runs.inputs_of(home, run), runs.card_of(home, run)
-        self.grid, self.images = self.card.grid, self.frozen.images_in(Split.TRAIN)
-        self.rows = {image.id: row for row, image in enumerate(self.images)}
+        self.grid, (self.images, self.rows) = self.card.grid, _training_images(run, self.frozen)
         self.given = self.frozen.examples if runs.shows_examples(session, run) else []
         """The run's examples, unless they would tell a reviewer what others decided."""
         self.imported = _imported(session, run)
@@ -65,10 +73,11 @@ class Knowledge:
         arrays = evaluations.arrays_of(home, evaluations.own(session, run)[Split.TRAIN])
         self.labels, self.scores = arrays.labels, arrays.scores
         self.judged = [each for each in judged if each.image_id in self.rows]
+        cells_of = functools.cache(self.grid.cells_of_patch)
         self.decided = {
             (self.rows[each.image_id], cell): each
             for each in self.judged
-            for cell in self.grid.cells_of_patch(each.box)
+            for cell in cells_of(each.box)
         }
         by_influence = np.argsort(-influence(self.card, self.scores.similarity), kind="stable")
         self.prototypes = {
@@ -100,12 +109,15 @@ class Knowledge:
 
     @functools.cached_property
     def guess(self) -> Guess:
+        return self.guess_from(MOST_ANSWERS)
+
+    def guess_from(self, most: int) -> Guess:
         answers = Answers.listed(
             (*self.place_of(each), each.verdict is Verdict.KEEP)
             for each in self.judged
             if each.verdict is Verdict.KEEP or each.is_not_lesion
         )
-        return Guess(self.folder.survey(), answers, self.masks_in_use())
+        return Guess(self.folder.survey(), answers, self.masks_in_use(), most)
 
     def masks_in_use(self) -> Floats | None:
         return self.folder.masks() if self.card.recipe.mask_loss else None

@@ -11,12 +11,13 @@ from pydantic import BaseModel, Field
 from app.database import MAX_ID
 from app.datasets.service import Page
 from app.feedback.models import Verdict
+from app.memo import remembered
 from app.review.knowledge import Item, Knowledge, Place
 from ml.spreading.questions import Pool, questions
 
 PAGE_SIZE = 24
-
-_pools: dict[str, Pool] = {}
+# Choosing questions takes time with the square of the answers that it heeds.
+_MOST_HEEDED = 300
 
 
 class Filters(BaseModel):
@@ -34,13 +35,13 @@ def upcoming(
     knowledge: Knowledge, allowed_rows: NDArray[np.bool_], held: Sequence[Place] = ()
 ) -> Iterator[Place]:
     """All that is not decided or `held`, in the order to ask."""
-    asked = {*knowledge.decided, *held}
+    asked = dict.fromkeys([*knowledge.decided, *held])
     yield from (
         each for each in knowledge.prototypes if each not in asked and allowed_rows[each[0]]
     )
-    asked |= knowledge.prototypes.keys()
-    pool = _pool_of(knowledge)
-    yield from questions(knowledge.guess, pool, knowledge.grid, list(asked), allowed_rows)
+    asked |= dict.fromkeys(knowledge.prototypes)
+    guess, pool = knowledge.guess_from(_MOST_HEEDED), _pool_of(knowledge)
+    yield from questions(guess, pool, knowledge.grid, list(asked), allowed_rows)
 
 
 def listing(knowledge: Knowledge, filters: Filters) -> Page[Item]:
@@ -65,15 +66,13 @@ def listing(knowledge: Knowledge, filters: Filters) -> Page[Item]:
     return Page(items=items, total=len(places), page=filters.page, page_size=PAGE_SIZE)
 
 
+def _round(knowledge: Knowledge) -> int:
+    return len(knowledge.judged) // 200
+
+
+@remembered(8, lambda knowledge: (knowledge.run.folder, _round(knowledge)))
 def _pool_of(knowledge: Knowledge) -> Pool:
     """Drawn once for each run, and afresh whenever a reviewer has been through much of it."""
-    round_number = len(knowledge.judged) // 200
-    key = f"{knowledge.run.folder} {round_number}"
-    if (pool := _pools.get(key)) is None:
-        seed = [knowledge.frozen.seed, len(knowledge.frozen.examples), round_number]
-        survey, peaks = knowledge.folder.survey(), knowledge.scores.peak
-        pool = Pool.draw(survey, knowledge.labels, peaks, knowledge.masks_in_use(), seed)
-        if len(_pools) >= 8:
-            _pools.clear()
-        _pools[key] = pool
-    return pool
+    seed = [knowledge.frozen.seed, len(knowledge.frozen.examples), _round(knowledge)]
+    survey, peaks = knowledge.folder.survey(), knowledge.scores.peak
+    return Pool.draw(survey, knowledge.labels, peaks, knowledge.masks_in_use(), seed)

@@ -29,14 +29,14 @@ from app.runs import prototypes, service, weights
 from app.runs.choices import Choices
 from app.runs.inputs import RunInputs
 from app.runs.models import Run
-from ml.cards import CARD_FILE, FAMILIAR_FILE, read_card
+from ml.cards import CARD_FILE, FAMILIAR_FILE, WEIGHTS_FILE, read_card
 from ml.errors import InputError
 from ml.images import read_image
 from ml.prototypes.card import MAPS_FILE, ModelCard
 
 MAX_BYTES = 3 * 2**30
 _MAX_JSON_BYTES = 2**27
-_RUN_FILE, _WEIGHTS_FILE, _NETWORK_FILE = "run.json", "weights.safetensors", "network.safetensors"
+_RUN_FILE, _NETWORK_FILE = "run.json", "network.safetensors"
 _PARTS = re.compile(
     r"(run|model)\.json|(network|weights|familiar)\.safetensors|maps\.npy|source-\d+"
 )
@@ -66,7 +66,7 @@ def contents(home: Home, session: Session, run: Run) -> Contents:
     files: Contents = {name: folder / name for name in names if (folder / name).exists()}
     files[_RUN_FILE] = description.model_dump_json().encode()
     if file := weights.file_of(home, frozen.recipe.encoder.weights):
-        files[_WEIGHTS_FILE] = file
+        files[WEIGHTS_FILE] = file
     if not run.is_black_box:
         card = service.card_of(home, run)
         confirmed = prototypes.names_of(session, card)
@@ -152,10 +152,10 @@ def _checked(home: Home, folder: Path) -> _Description:
             elsewhere.append(replace(prototype, matches=[replace(prototype.source, image_id=0)]))
         replace(card, prototypes=elsewhere).save(folder)
     if digest := frozen.recipe.encoder.weights:
-        with (folder / _WEIGHTS_FILE).open("rb") as file:
-            if weights.store(home, _WEIGHTS_FILE, file) != digest:
+        with (folder / WEIGHTS_FILE).open("rb") as file:
+            if weights.store(home, WEIGHTS_FILE, file) != digest:
                 raise ValueError
-    for name in (_RUN_FILE, _WEIGHTS_FILE):
+    for name in (_RUN_FILE, WEIGHTS_FILE):
         (folder / name).unlink(missing_ok=True)
     return description
 

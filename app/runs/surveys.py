@@ -35,7 +35,7 @@ class SurveyFolder:
         return _load_survey(self.path / "survey.safetensors")
 
     def masks(self) -> Floats:
-        shares = np.fromfile(self.path / "masks.float32", np.float32)
+        shares = np.asarray(np.memmap(self.path / "masks.float32", np.float32, "r"))
         return shares.reshape(len(self.survey().looks), -1)
 
     def lessons(self) -> list[Lesson]:

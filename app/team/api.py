@@ -16,7 +16,7 @@ from app.practice import service as practice
 from app.team import votes
 from app.team.votes import Count, Overview
 from app.web.addresses import invitation_link
-from app.web.dependencies import CurrentHome, Reader, Researcher
+from app.web.dependencies import CurrentHome, PageNumber, Reader, Researcher
 from ml.errors import InputError
 
 router = APIRouter(tags=["several reviewers"])
@@ -39,9 +39,11 @@ class Whose(BaseModel, extra="forbid"):
 
 
 @router.get("/datasets/{dataset_id}/team")
-def team_overview(dataset_id: int, session: Reader, _: Researcher) -> Overview:
+def team_overview(
+    dataset_id: int, session: Reader, _: Researcher, page: PageNumber = 1
+) -> Overview:
     """Each person's progress, their agreement, and the patches on which they differ."""
-    return votes.overview(session, fetch(session, Dataset, dataset_id))
+    return votes.overview(session, fetch(session, Dataset, dataset_id), page)
 
 
 @router.post("/datasets/{dataset_id}/members", status_code=201)

@@ -1,6 +1,7 @@
 """What several people have decided on one data set, patch by patch."""
 
 from collections import Counter, defaultdict
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
@@ -12,10 +13,12 @@ from sqlalchemy.orm import Session
 from app.accounts.models import User
 from app.datasets import members
 from app.datasets.models import Dataset, Image
+from app.datasets.service import PAGE_SIZE, Page
 from app.feedback import decisions, valid_sets
 from app.feedback.decisions import Author
 from app.feedback.models import Decision, Patch, ValidSet, Verdict
 from app.feedback.patches import JudgedPatch
+from app.memo import remembered
 from ml.agreement import krippendorffs_alpha
 from ml.errors import InputError
 from ml.grid import same_patch
@@ -48,8 +51,9 @@ class Overview(BaseModel):
     shared: int
     """Patches that at least two people have kept or discarded."""
     alpha: float | None
-    disputes: list[Dispute]
+    disputes: Page[Dispute]
     """The open ones first."""
+    open_disputes: int
 
 
 @dataclass
@@ -74,27 +78,59 @@ class _Place:
         return next(vote for vote in winners if vote.reason is reason)
 
 
-def overview(session: Session, dataset: Dataset) -> Overview:
-    last, its_members = _last_decisions(session, dataset), members.of_dataset(session, dataset)
-    standing = {user: decisions.standing(session, Author(user.id), dataset.id) for user in last}
-    places, people = _places(session, dataset, standing), []
-    for user in sorted({*its_members, *last}, key=lambda each: each.name):
-        counts = Counter(each.verdict for each in standing.get(user, ()))
+@dataclass(frozen=True)
+class _Count:
+    verdicts: dict[int, Counter[Verdict]]
+    last: dict[int, datetime]
+    """Both by user."""
+    shared: int
+    alpha: float | None
+    disputes: list[Dispute]
+
+
+def overview(session: Session, dataset: Dataset, page: int = 1) -> Overview:
+    count, its_members = _count(session, dataset), members.of_dataset(session, dataset)
+    voters = session.scalars(select(User).where(User.id.in_(count.last)))
+    people = []
+    for user in sorted({*its_members, *voters}, key=lambda each: each.name):
+        verdicts = count.verdicts.get(user.id, Counter())
         people.append(
             Person(
                 id=user.id,
                 name=user.name,
                 role=user.role,
                 is_member=user in its_members,
-                kept=counts[Verdict.KEEP],
-                discarded=counts[Verdict.DISCARD],
-                skipped=counts[Verdict.SKIP],
-                last_decision=last.get(user),
+                kept=verdicts[Verdict.KEEP],
+                discarded=verdicts[Verdict.DISCARD],
+                skipped=verdicts[Verdict.SKIP],
+                last_decision=count.last.get(user.id),
             )
         )
-    disputed = [Dispute(votes=p.votes, settled=p.settled) for p in places if len(p.tally) > 1]
+    shown = count.disputes[(page - 1) * PAGE_SIZE :][:PAGE_SIZE]
     return Overview(
         people=people,
+        shared=count.shared,
+        alpha=count.alpha,
+        disputes=Page[Dispute](items=shown, total=len(count.disputes), page=page),
+        open_disputes=sum(each.settled is None for each in count.disputes),
+    )
+
+
+def _newest(session: Session, dataset: Dataset) -> Hashable:
+    return dataset.version, dataset.deleted, session.scalar(select(func.max(Decision.id)))
+
+
+@remembered(2, _newest)
+def _count(session: Session, dataset: Dataset) -> _Count:
+    last, standing = (
+        _last_decisions(session, dataset),
+        decisions.standing_of_all(session, dataset.id),
+    )
+    places = _places(session, dataset, {user: standing.get(user.id, []) for user in last})
+    disputed = [Dispute(votes=p.votes, settled=p.settled) for p in places if len(p.tally) > 1]
+    return _Count(
+        verdicts={user: Counter(e.verdict for e in each) for user, each in standing.items()},
+        last={user.id: moment for user, moment in last.items()},
         shared=sum(len(place.votes) > 1 for place in places),
         alpha=krippendorffs_alpha(list(place.tally.elements()) for place in places),
         disputes=sorted(disputed, key=lambda each: each.settled is not None),

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+import scipy
 
 from ml.grid import Grid
 from ml.metrics import Floats, Integers
@@ -28,7 +29,7 @@ _LEAST_KEPT = 8
 _STAND_INS_A_KEEP = 3
 # The radius, as a share of the image's side, within which stand-ins are drawn.
 _CENTRAL = 0.2
-_STAND_INS_FROM_MASKS = 64
+_STAND_INS_FROM_MASKS, _MASKS_LOOKED_AT = 72, 500
 _CHUNK = 16
 
 
@@ -67,19 +68,26 @@ def covariance(first: Floats, second: Floats) -> Floats:
 
 
 class Guess:
-    def __init__(self, survey: Survey, answers: Answers, masks: Floats | None = None) -> None:
+    def __init__(
+        self,
+        survey: Survey,
+        answers: Answers,
+        masks: Floats | None = None,
+        most: int = MOST_ANSWERS,
+    ) -> None:
         """`masks` (N, L) is each cell's share of lesion, and NaN in an image that has no mask."""
         self.survey, self._answers, self._masks = survey, answers, masks
         random = np.random.default_rng(0)
-        some = random.permutation(len(answers.rows))[:MOST_ANSWERS]
-        rows, cells = self._stand_ins(random)
+        some = random.permutation(len(answers.rows))[:most]
+        rows, cells = self._stand_ins(random, most)
         self._known = survey.describe_cells(
             np.append(answers.rows[some], rows), np.append(answers.cells[some], cells)
         )
         targets = np.append(2.0 * answers.is_lesion[some] - 1, np.ones(len(rows)))
-        noisy = covariance(self._known, self._known) + NOISE_VARIANCE * np.eye(len(targets))
-        self._whitening = np.linalg.inv(np.linalg.cholesky(noisy)).astype(np.float32)
-        self._weights = np.linalg.solve(noisy, targets).astype(np.float32)
+        noisy = covariance(self._known, self._known)
+        noisy[np.diag_indices_from(noisy)] += NOISE_VARIANCE
+        self._factor = scipy.linalg.cholesky(noisy, lower=True)
+        self._weights = scipy.linalg.cho_solve((self._factor, True), targets.astype(np.float32))
 
     def prior(self, described: Floats) -> Floats:
         """The covariance (n, answers) with the answers."""
@@ -94,7 +102,7 @@ class Guess:
 
     def explained(self, prior: Floats) -> Floats:
         """E (n, answers), such that the posterior covariance is the prior less E Eᵀ."""
-        factor: Floats = prior @ self._whitening.T
+        factor: Floats = scipy.linalg.solve_triangular(self._factor, prior.T, lower=True).T
         return factor
 
     def heeded(self, rows: Integers) -> Floats:
@@ -116,20 +124,29 @@ class Guess:
             guesses += (LEAST_PEAK - guesses.max(axis=1, keepdims=True)).clip(min=0)
             ramp = np.interp(guesses, [IGNORED_BELOW, TRUSTED_ABOVE], [0, 1])
             shares[start : start + _CHUNK] = ramp
-        for row, cell in zip(
-            self._answers.rows[discarded], self._answers.cells[discarded], strict=True
-        ):
+        here = discarded & np.isin(self._answers.rows, rows)
+        for row, cell in zip(self._answers.rows[here], self._answers.cells[here], strict=True):
             shares[rows == row, cell] = 0
         return shares
 
-    def _stand_ins(self, random: np.random.Generator) -> tuple[Integers, Integers]:
+    def _unlike_discards(self, places: Integers) -> tuple[Integers, Integers]:
+        """One that fell on a hair in the lesion would undo the discards of such hairs."""
+        answers, (rows, cells) = self._answers, places.T
+        discarded = ~answers.is_lesion
+        discards = self.survey.describe_cells(answers.rows[discarded], answers.cells[discarded])
+        likeness = covariance(self.survey.describe_cells(rows, cells), discards).max(1, initial=0)
+        kept = np.argsort(likeness, kind="stable")[: len(places) - len(places) // 9]
+        return rows[kept], cells[kept]
+
+    def _stand_ins(self, random: np.random.Generator, most: int) -> tuple[Integers, Integers]:
         """Cells that are taken for lesion, or a few discards would spread over everything."""
-        if self._masks is not None and len(inside := np.argwhere(self._masks == 1)):
-            rows, cells = random.permutation(inside)[:_STAND_INS_FROM_MASKS].T
-            return rows, cells
+        if self._masks is not None:
+            step = max(1, len(self._masks) // _MASKS_LOOKED_AT)
+            if len(inside := np.argwhere(self._masks[::step] == 1) * (step, 1)):
+                return self._unlike_discards(random.permutation(inside)[:_STAND_INS_FROM_MASKS])
         # Dermoscopy centres the lesion.
         kept, side = self._answers.is_lesion.sum(), self.survey.grid.side
-        discarded = min(len(self._answers.rows) - kept, MOST_ANSWERS)
+        discarded = min(len(self._answers.rows) - kept, most)
         count = max(0, max(_LEAST_KEPT, discarded) - _STAND_INS_A_KEEP * kept)
         distances = distance_from_centre(side)
         central = np.flatnonzero(distances <= max(_CENTRAL * side, float(distances.min())))

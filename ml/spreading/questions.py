@@ -18,6 +18,8 @@ _RANDOM_CELLS, _PEAK_CELLS = 3000, 1000
 _WEIGHED = 800
 # Two cells are near-repeats from this prior correlation on.
 _REPEAT = 0.93
+# Of the cells asked, those whose near-repeats are left out.
+_RECENT = 300
 
 
 @dataclass(frozen=True)
@@ -75,7 +77,8 @@ def questions(
 
     rows, cells = np.array(asked, dtype=int).reshape(-1, 2).T
     is_open[np.isin(windows, rows * grid.cells + window_of[cells])] = False
-    alike = covariance(pool.described, guess.survey.describe_cells(rows, cells))
+    recent = guess.survey.describe_cells(rows[-_RECENT:], cells[-_RECENT:])
+    alike = covariance(pool.described, recent)
     is_open[(alike > _REPEAT + LEVEL_VARIANCE).any(axis=1)] = False
 
     prior = guess.prior(pool.described)

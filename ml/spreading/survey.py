@@ -41,9 +41,13 @@ class Survey:
         return np.concatenate([looks, context, places], axis=-1)
 
     def describe_cells(self, rows: Integers, cells: Integers) -> Floats:
-        """(n, F)"""
-        distinct, inverse = np.unique(rows, return_inverse=True)
-        return self.describe(distinct)[inverse, cells]
+        """(n, F): the same for single cells, without reading the rest of their images."""
+        around, place = _surroundings(self.grid.side)
+        near = _nearest_nine(self.grid.side)[cells]
+        block = self.looks[rows[:, None], near, :_CONTEXT_COMPONENTS].astype(np.float32)
+        context = _CONTEXT_WEIGHT * np.einsum("nb,nbc->nc", around[cells[:, None], near], block)
+        own = self.looks[rows, cells].astype(np.float32)
+        return np.column_stack([own, context, _PLACE_WEIGHT * place[cells]])
 
     def most_alike(self, looks: Floats) -> tuple[Integers, Integers]:
         """Every row, the most like `looks` (components,) first, and each one's most alike cell."""
@@ -80,3 +84,9 @@ def _surroundings(side: int) -> tuple[Floats, Floats]:
     distances = distance_from_centre(side)
     place = (distances - distances.mean()) / (distances.std() or 1)
     return (block / block.sum(1, keepdims=True)).astype(np.float32), place.astype(np.float32)
+
+
+@functools.cache
+def _nearest_nine(side: int) -> Integers:
+    """(L, 9): each cell's block. At an edge it is filled up with cells that have no weight."""
+    return np.argsort(-_surroundings(side)[0], axis=1, kind="stable")[:, :9]

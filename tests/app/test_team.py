@@ -35,7 +35,7 @@ def test_a_researcher_sees_agreement_settles_and_counts_the_votes(any_site, revi
     assert (first["kept"], first["discarded"], team["shared"]) == (4, 1, 4)
     # Five of each verdict, and the differing pairs weigh 2 in each of two places.
     assert team["alpha"] == pytest.approx(1 - (4 / 10) / (50 / 90))
-    assert [len(each["votes"]) for each in team["disputes"]] == [3, 2]
+    assert [len(each["votes"]) for each in team["disputes"]["items"]] == [3, 2]
     assert valid_set("majority") == {0: "k", 1: "d", 2: "d", 4: "k"}
     assert valid_set("unanimity") == {0: "k", 2: "d"}
     assert valid_set(first["id"]) == dict(enumerate("kkdkk"))

@@ -71,6 +71,9 @@ def test_the_guess_is_scikit_learns_gaussian_process(seed):
 
     guess = Guess(survey, answers)
 
+    rows, each_cell = np.divmod(np.arange(survey.looks[..., 0].size), survey.grid.cells)
+    whole = survey.describe(np.arange(len(survey.looks))).reshape(len(rows), -1)
+    assert survey.describe_cells(rows, each_cell) == pytest.approx(whole, abs=1e-4)
     explained = guess.explained(guess.prior(cells))
     assert guess.mean(cells) == pytest.approx(mean, abs=1e-4)
     assert guessing.covariance(cells, cells) - explained @ explained.T == pytest.approx(

@@ -14,7 +14,7 @@ def test_a_saved_what_if_gives_what_its_preview_promised(recipe, samples, train,
     card = save_bundle(model, score(model.scorer, learning), tmp_path / "parent")
     scores = score(model.scorer, learning + val)
     trial = WhatIf(card, model.scorer, learning, val, scores, tmp_path)
-    edits = {1: None, 4: (learning[9].id, 4)}
+    edits = {1: None, 4: (learning[9].id, 3)}
 
     preview, edited = trial.on_validation(edits), trial.model(edits)
     child = save_bundle(edited, score(edited.scorer, learning), tmp_path / "child")
