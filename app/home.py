@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Self
 
 from filelock import FileLock
+from sqlalchemy import inspect, text
 from sqlalchemy.engine import URL, make_url
 from sqlalchemy.orm import Session, sessionmaker
 lazy import alembic.command
@@ -41,7 +42,13 @@ class Home:
         # Medical images are not for the machine's other accounts.
         settings.home.mkdir(mode=0o700, parents=True, exist_ok=True)
         home = cls(settings)
-        with FileLock(home.folder / "migration.lock"), home._writing_engine.begin() as connection:
+        with FileLock(home.folder / "migration.lock"):
+            if not home._is_up_to_date():
+                home._migrate()
+        return home
+
+    def _migrate(self) -> None:
+        with self._writing_engine.begin() as connection:
             config = alembic.config.Config(attributes={"connection": connection})
             location = str(PACKAGE_ROOT / "migrations").replace("%", "%%")
             config.set_main_option("script_location", location)
@@ -49,7 +56,15 @@ class Home:
                 alembic.command.upgrade(config, "head")
             except alembic.util.CommandError as error:
                 raise InputError("A later Protoloupe made this database. Upgrade.") from error
-        return home
+
+    def _is_up_to_date(self) -> bool:
+        """Asking Alembic would add a third of a second to every command."""
+        newest = max(file.name for file in PACKAGE_ROOT.glob("migrations/versions/[0-9]*.py"))
+        with self.engine.connect() as connection:
+            if not inspect(connection).has_table("alembic_version"):
+                return False
+            revision = connection.scalar(text("SELECT version_num FROM alembic_version"))
+        return newest.startswith(f"{revision}_")
 
     def seen_by(self, viewer: Viewer) -> Self:
         """The same installation, with only what this person may see."""

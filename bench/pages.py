@@ -6,6 +6,8 @@ import statistics
 import time
 from pathlib import Path
 
+import scipy.linalg  # noqa: F401  So that the limit on threads finds its BLAS.
+import threadpoolctl
 from fastapi.testclient import TestClient
 from sqlalchemy import event
 
@@ -78,6 +80,7 @@ def main() -> None:
                 each.home.mkdir()
                 (each.home / "cache").symlink_to((both.home / "cache").resolve())
                 fill(each, crowded=each is large)
+        threadpoolctl.threadpool_limits(1)  # As `serve` does.
         few, many = (measure(each, chosen.only) for each in (small, large))
     print("   small   first crowded  queries  (milliseconds)")
     for path, (first, usual, queries) in sorted(many.items(), key=lambda each: each[1][1]):

@@ -1,4 +1,4 @@
-"""Runs on the connection that `app.home.Home.prepare` hands over."""
+"""Runs on the connection that `app.home.Home` hands over."""
 
 from alembic import context
 

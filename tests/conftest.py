@@ -53,17 +53,28 @@ def collection(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def _trained_folder(tmp_path_factory, collection):
-    """Made once, however many processes run the tests."""
+def made_once(tmp_path_factory):
+    """Gives the path that `make` has filled, in whichever of the tests' processes asked first."""
     base = tmp_path_factory.getbasetemp()
-    folder = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "trained"
-    with filelock.FileLock(folder.with_suffix(".lock")):
-        if not folder.exists():
-            commands = Commands(tmp_path_factory.mktemp("training") / "home")
-            commands.json("import", collection, "--name", "drawn")
-            commands.json("train", "drawn", "--classes", "mel,nv", "--set", "batch_size=6")
-            commands.home.rename(folder)
-    return folder
+    shared = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
+
+    def path_of(name, make):
+        with filelock.FileLock(shared / f"{name}.lock"):
+            if not (shared / name).exists():
+                make(draft := tmp_path_factory.mktemp("draft") / name)
+                draft.rename(shared / name)
+        return shared / name
+
+    return path_of
+
+
+@pytest.fixture(scope="session")
+def _trained_folder(made_once, collection):
+    def train(home):
+        Commands(home).json("import", collection, "--name", "drawn")
+        Commands(home).json("train", "drawn", "--classes", "mel,nv", "--set", "batch_size=6")
+
+    return made_once("trained", train)
 
 
 @pytest.fixture

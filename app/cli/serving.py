@@ -1,4 +1,5 @@
 import contextlib
+import importlib
 import logging
 import os
 import signal
@@ -44,8 +45,7 @@ def serve(host: str, port: int, *, browser: bool) -> None:
         # uvicorn raises SIGTERM again once it has stopped, which would skip the clean-up below.
         signal.signal(signal.SIGTERM, lambda *_: sys.exit())
 
-        # A review's matrices are small, and idle BLAS threads spin on the cores that pages need.
-        stack.enter_context(threadpoolctl.threadpool_limits(1))
+        threading.Thread(target=_use_one_blas_thread, daemon=True).start()
 
         # A thread that is back from the database waits this long for its turn, at every query.
         sys.setswitchinterval(0.001)
@@ -78,6 +78,12 @@ def serve(host: str, port: int, *, browser: bool) -> None:
         )
         with contextlib.suppress(KeyboardInterrupt):
             uvicorn.Server(config).run([listener])
+
+
+def _use_one_blas_thread() -> None:
+    """A review's matrices are small, and idle threads spin on the cores that pages need."""
+    importlib.import_module("scipy.linalg")  # Slow, and it brings a BLAS of its own.
+    threadpoolctl.threadpool_limits(1)
 
 
 def work(queue: str) -> None:

@@ -25,8 +25,8 @@ OPERATING_POINT_JOB = "operating_point"
 
 
 class Wanted(BaseModel, extra="forbid", validate_by_name=True):
-    class_name: str = Field(alias="class")
-    recall: float = Field(gt=0, le=1, description="The share of the class to catch.")
+    class_name: str = Field("mel", alias="class")
+    recall: float = Field(0.95, gt=0, le=1, description="The share of the class to catch.")
 
     def point(self) -> OperatingPoint:
         return OperatingPoint(class_of(self.class_name), self.recall)

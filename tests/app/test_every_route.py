@@ -32,10 +32,13 @@ IDS = {"image_id": 20, "evaluation_id": 3, "number": 0, "file": "table.csv"}
 
 
 @pytest.fixture(scope="session")
-def backup_file(_trained_folder, tmp_path_factory):
+def backup_file(_trained_folder, made_once):
+    return made_once("everything.tar", lambda file: back_up_everything(_trained_folder, file))
+
+
+def back_up_everything(trained_folder, file):
     """The data set, a class, an image and a person are all named in markup."""
-    folder = tmp_path_factory.mktemp("everything")
-    commands = Commands(shutil.copytree(_trained_folder, folder / "home"))
+    commands = Commands(shutil.copytree(trained_folder, file.with_name("home")))
     commands.json("discover", "drawn")
     site = Site(commands.home)
     client = site.signed_in("researcher")
@@ -45,6 +48,7 @@ def backup_file(_trained_folder, tmp_path_factory):
         ("POST", "datasets/1/valid-sets", None),
         ("POST", "datasets/1/segmentations", {}),
         ("POST", "datasets/1/practice", {}),
+        ("POST", "runs/1/probes", None),
         ("POST", "datasets/1/members", {"name": MARKUP, "invite": True}),
         ("POST", "sweeps", {"dataset": 1, "objectives": ["lp"]}),
         ("POST", "imports/upload", {"name": MARKUP + "2"}),
@@ -61,8 +65,7 @@ def backup_file(_trained_folder, tmp_path_factory):
     content = drawn.encoded(drawn.lesion()[0])
     explanations.receive(site.home, SimpleNamespace(id=2), run, MARKUP, content)
     site.home.engine.dispose()
-    commands.json("backup", folder / "all.tar")
-    return folder / "all.tar"
+    commands.json("backup", file)
 
 
 @pytest.fixture(autouse=True)

@@ -110,6 +110,7 @@ def test_import_train_review_retrain_and_explain(page, subset, real_data, tmp_pa
         import_zip(page, subset)
         train(page)
         review(page)
+        assert all("float" in each["device"] for each in server.get("/jobs")["workers"])
 
         click(page, "Results", "link")
         ready(page.get_by_role("combobox", name="Labelled")).select_option("mel")

@@ -70,6 +70,7 @@ def test_a_sweep_from_its_form_to_an_exported_table(page, trained, collection):
         for objective in ("L_P + L_R", "L_P Prototypes"):
             page.get_by_label(objective).uncheck()
         page.get_by_label("ResNet-18").first.check()
+        page.get_by_label("basal cell carcinoma").uncheck()
         page.get_by_text("Advanced", exact=True).click()
         page.get_by_label("Settings").fill("main.epochs=2 encoder.size=128")
         click(page, "Start the sweep")
@@ -78,7 +79,7 @@ def test_a_sweep_from_its_form_to_an_exported_table(page, trained, collection):
         click(page, "Compare the chosen runs", "link")
         expect(page.locator("#figures tbody th")).to_contain_text(["black box", "L_P + L_M"])
         expect(page.locator("#settings")).to_contain_text("encoder.frozen")
-        expect(page.locator(".strip img")).to_have_count(27)
+        expect(page.locator(".strip img")).to_have_count(18)
         with page.expect_download() as download:
             click(page, "LaTeX", "link")
         assert r"ResNet-18, L\_P + L\_M" in download.value.path().read_text()

@@ -4,6 +4,7 @@ import shutil
 import signal
 import subprocess
 
+import numpy as np
 import pytest
 from PIL import Image
 
@@ -48,8 +49,9 @@ def test_a_black_box_from_a_weights_file_needs_no_hub(trained, collection, tmp_p
 
 def test_a_new_image_is_outlined_and_evidence_outside_it_warns(trained, collection, tmp_path):
     lesion, small = collection / "images/mel_18.png", tmp_path / "small.png"
-    picture = Image.new("RGB", (480, 360), (225, 180, 160))
-    picture.paste(Image.open(lesion).resize((100, 75)), (190, 140))
+    skin = np.random.default_rng(0).normal((225, 180, 160), 8, (90, 120, 3))
+    picture = Image.fromarray(skin.clip(0, 255).astype(np.uint8))
+    picture.paste(Image.open(lesion).resize((28, 21), Image.Resampling.NEAREST), (46, 35))
     picture.save(small)
     usual, mostly_skin = trained.json("explain", 1, lesion, small)
     assert (usual["evidence_outside"] < 0.1, usual["warning"]) == (True, None)

@@ -2,6 +2,7 @@
 
 import io
 import re
+import shutil
 
 import numpy as np
 from playwright.sync_api import expect
@@ -42,8 +43,9 @@ def saved(server, count):
     }
 
 
-def test_a_whole_round_by_keyboard_alone(page, tmp_path, collection):
+def test_a_whole_round_by_keyboard_alone(page, tmp_path, collection, trained):
     commands = Commands(tmp_path / "home")
+    shutil.copytree(trained.home / "cache", commands.home / "cache")
     commands.json("import", collection, "--name", "drawn")
     commands.json(
         "train", "drawn", "--classes", "mel,nv", "--no-mask-loss", "--set", "batch_size=6"
