@@ -17,6 +17,8 @@ def choose_operating_point(run_id: int, catch: str, *, dry_run: bool, as_json: b
     class_name, _, share = catch.rpartition("=")
     if not class_name:
         raise InputError(f"--catch takes a class and a share, such as mel=0.95, and not “{catch}”.")
+    if share.removesuffix("%").isdecimal() and share != "1":
+        raise InputError(f"--catch takes a share from 0 to 1, such as 0.95, and not “{share}”.")
     wanted = terminal.checked(operating_points.Wanted, {"class": class_name, "recall": share})
     home, saved = terminal.open_home(), None
     with home.write() as session:

@@ -167,8 +167,10 @@ def picture(
     home: Home, broker: Broker, run: Run, whole: Picture, digest: str, view: View
 ) -> Picture:
     if whole.transient:
-        odds = findings.obtain(home, broker, run, File(whole.file, digest)).odds
-        whole = replace(whole, odds=odds if odds.size else None)
+        found = findings.obtain(home, broker, run, File(whole.file, digest))
+        whole = replace(
+            whole, odds=found.odds if found.odds.size and found.familiar.all() else None
+        )
     if view.small:
         whole = whole.small()
     if view.cell is None and view.prototype is None and not view.evidence:
