@@ -54,14 +54,16 @@ class Broker:
         )
 
     def make_afresh(self) -> None:
-        """Start the embedded one empty, with the tables that workers would race to make."""
+        """Start the embedded one empty, with all that workers would race to make in it."""
         if self._file:
-            for file in self._file.parent.glob(f"{self._file.name}*"):
-                file.unlink(missing_ok=True)
-            with self.celery.connection_for_write() as connection:
+            draft = self._file.with_name(f".{self._file.name}")
+            draft.unlink(missing_ok=True)
+            with self.celery.connection_for_write(f"sqla+sqlite:///{draft}") as connection:
                 metadata.create_all(connection.default_channel.session.bind)
-            for queue in Queue:
-                self._count(queue)
+                for queue in Queue:
+                    connection.default_channel.queue_declare(queue.value)
+            self._file.with_name(f"{self._file.name}-journal").unlink(missing_ok=True)
+            draft.replace(self._file)
 
     def mend(self) -> None:
         """If the embedded one was wiped, over which its workers would spin."""

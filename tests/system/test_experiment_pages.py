@@ -4,6 +4,7 @@ import io
 import shutil
 
 import numpy as np
+import pytest
 from playwright.sync_api import expect
 
 from ml.images import read_mask
@@ -59,6 +60,7 @@ def test_masks_are_made_judged_and_mended_by_mouse_and_touch(page, trained, tmp_
             expect(page.get_by_role("alert")).to_contain_text("among the model's training images")
 
 
+@pytest.mark.slow
 def test_a_sweep_from_its_form_to_an_exported_table(page, trained, collection):
     with Server(trained) as server:
         page.goto(server.link)

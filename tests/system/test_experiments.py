@@ -58,6 +58,7 @@ def test_a_new_image_is_outlined_and_evidence_outside_it_warns(trained, collecti
     assert "outside the lesion's outline" in mostly_skin["warning"]
 
 
+@pytest.mark.slow
 def test_ctrl_c_pauses_a_sweep_and_it_goes_on_to_a_comparison(trained, tmp_path):
     other = drawn.collection(tmp_path / "other", counts=[("test", 5)], start=10)
     trained.json("import", other, "--name", "other")

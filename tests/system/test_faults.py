@@ -4,7 +4,7 @@ from tests import faults
 from tests.stack import COMPOSE, Stack
 
 
-@pytest.mark.parametrize("mode", ["embedded", "team"])
+@pytest.mark.parametrize("mode", [pytest.param("embedded", marks=pytest.mark.slow), "team"])
 def test_nothing_is_lost_whatever_is_killed(mode, backup_file, tmp_path, request):
     if mode == "team":
         request.getfixturevalue("server_programs")

@@ -3,6 +3,7 @@
 import csv
 import io
 
+import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
@@ -48,6 +49,7 @@ def test_a_discovery_finds_a_marker_and_one_click_discards_it(page, trained, tmp
         assert all(int(each["image"][4:-4]) < 10 for each in standing)
 
 
+@pytest.mark.slow
 def test_a_named_cluster_survives_a_change_of_k_and_names_a_prototype(page, trained):
     term = "=<i>veil</i>"
     with Server(trained) as server:

@@ -5,6 +5,7 @@ import re
 import shutil
 
 import numpy as np
+import pytest
 from playwright.sync_api import expect
 
 from ml.images import lesion_shares, read_image, read_mask
@@ -43,6 +44,7 @@ def saved(server, count):
     }
 
 
+@pytest.mark.slow
 def test_a_whole_round_by_keyboard_alone(page, tmp_path, collection, trained):
     commands = Commands(tmp_path / "home")
     shutil.copytree(trained.home / "cache", commands.home / "cache")
@@ -181,6 +183,7 @@ def test_a_training_image_is_its_own_most_similar_and_a_test_image_is_offered_ot
         assert len({each["image_id"] for each in offered} & {each["id"] for each in training}) == 8
 
 
+@pytest.mark.slow
 def test_a_practice_set_needs_no_masks_and_says_everywhere_what_it_is(page, tmp_path, collection):
     commands, labels = Commands(tmp_path / "home"), collection / "metadata.csv"
     commands.json("import", collection / "images", "--name", "<b>bare</b>", "--labels", labels)
