@@ -58,7 +58,7 @@ class Home:
                 raise InputError("A later Protoloupe made this database. Upgrade.") from error
 
     def _is_up_to_date(self) -> bool:
-        """Asking Alembic would add a third of a second to every command."""
+        """Without Alembic, whose import would slow every command."""
         newest = max(file.name for file in PACKAGE_ROOT.glob("migrations/versions/[0-9]*.py"))
         with self.engine.connect() as connection:
             if not inspect(connection).has_table("alembic_version"):

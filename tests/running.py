@@ -40,7 +40,7 @@ def is_running(pid):
 class Commands:
     def __init__(self, home, **environment):
         self.home = home
-        # Loading PyTorch into workers that a test never uses would be a third of the test run.
+        # Loading PyTorch into workers that a test never uses would slow the test run.
         usual = {"PROTOLOUPE_HOME": str(home), "PROTOLOUPE_PRELOAD": "false"}
         self.environment = os.environ | usual | environment
 

@@ -66,7 +66,7 @@ def judged_in(
 ) -> list[tuple[JudgedPatch, *tuple[Any, ...]]]:
     """The rows of a query that is joined to patches and images, each with the columns `beside`.
 
-    Plain columns are read ten times as fast as objects.
+    Plain columns are much quicker to read than objects.
     """
     table = query.column_descriptions[0]["entity"]
     columns = (

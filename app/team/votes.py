@@ -1,7 +1,7 @@
 """What several people have decided on one data set, patch by patch."""
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
@@ -122,14 +122,12 @@ def _newest(session: Session, dataset: Dataset) -> Hashable:
 
 @remembered(2, _newest)
 def _count(session: Session, dataset: Dataset) -> _Count:
-    last, standing = (
-        _last_decisions(session, dataset),
-        decisions.standing_of_all(session, dataset.id),
-    )
-    places = _places(session, dataset, {user: standing.get(user.id, []) for user in last})
+    last = _last_decisions(session, dataset)
+    standing = _standing(session, dataset, last)
+    places = _places(session, dataset, standing)
     disputed = [Dispute(votes=p.votes, settled=p.settled) for p in places if len(p.tally) > 1]
     return _Count(
-        verdicts={user: Counter(e.verdict for e in each) for user, each in standing.items()},
+        verdicts={user.id: Counter(e.verdict for e in each) for user, each in standing.items()},
         last={user.id: moment for user, moment in last.items()},
         shared=sum(len(place.votes) > 1 for place in places),
         alpha=krippendorffs_alpha(list(place.tally.elements()) for place in places),
@@ -139,7 +137,7 @@ def _count(session: Session, dataset: Dataset) -> _Count:
 
 def make_valid_set(session: Session, dataset: Dataset, by: Count) -> ValidSet:
     voters = _last_decisions(session, dataset)
-    standing = {user: decisions.standing(session, Author(user.id), dataset.id) for user in voters}
+    standing = _standing(session, dataset, voters)
     outcomes = [place.outcome(by) for place in _places(session, dataset, standing)]
     examples = {each.patch: each.key for each in outcomes if each}
     if not examples:
@@ -157,6 +155,13 @@ def _last_decisions(session: Session, dataset: Dataset) -> dict[User, datetime]:
     rows = select(User, func.max(Decision.created_at)).join(Decision).join(Patch).join(Image)
     rows = rows.where(Image.dataset_id == dataset.id, Decision.rule.is_(None))
     return dict(session.execute(rows.group_by(User.id).order_by(User.id)).all())
+
+
+def _standing(
+    session: Session, dataset: Dataset, voters: Iterable[User]
+) -> dict[User, list[JudgedPatch]]:
+    by_id = decisions.standing_of_all(session, dataset.id)
+    return {user: by_id.get(user.id, []) for user in voters}
 
 
 def _places(
