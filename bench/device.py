@@ -25,8 +25,8 @@ from ml.prototypes.explanation import evidence_outside, total_points
 from ml.prototypes.presets import PAPER, QUICK
 from ml.prototypes.training import Training
 from ml.samples import Sample
-from ml.segmentation.head import ENCODER
 from ml.segmentation.segmenter import Segmenter
+from ml.settings import OUTLINING
 from ml.spreading.guess import Answers, Guess
 from ml.spreading.questions import Pool, questions
 from ml.spreading.survey import Survey
@@ -112,7 +112,7 @@ def main() -> None:
         masks = inputs.lesion_shares(train).numpy()
         decided = reviewed(train, masks, survey, recipe.encoder.grid)
         timed("the same after a review", lambda: train_and_score(decided))
-        time_outlines(val, Inputs(ENCODER, compute))
+        time_outlines(val, Inputs(OUTLINING, compute))
         if chosen.paper:
             pixels = Inputs(PAPER.encoder, compute, cache)
             time_the_paper(train, val, pixels, Checkpoints(folder / "checkpoint"))

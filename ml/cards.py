@@ -8,7 +8,7 @@ from ml.errors import InputError
 from ml.files import write_whole
 
 FORMAT = 1
-CARD_FILE, FAMILIAR_FILE = "model.json", "familiar.safetensors"
+CARD_FILE, NETWORK_FILE, FAMILIAR_FILE = "model.json", "network.safetensors", "familiar.safetensors"
 WEIGHTS_FILE = "weights.safetensors"
 """In an exported model, the backbone's weights if a person named a file."""
 

@@ -1,6 +1,9 @@
 """Roughly how long a recipe takes on two CPU cores with bfloat16."""
 
+from dataclasses import replace
+
 from ml.black_box.recipe import BlackBoxRecipe
+from ml.close_ups.cutting import FILLED
 from ml.presets import AnyRecipe
 from ml.settings import Encoder
 
@@ -21,6 +24,18 @@ def encoding_seconds(encoder: Encoder, images: int) -> float:
 
 def outlining_seconds(images: int) -> float:
     return images * _SECONDS_AN_OUTLINE
+
+
+def close_up_seconds(recipe: AnyRecipe, training: int, images: int) -> float:
+    """For tuning and the one pass after it, which runs with the same seed share."""
+    if isinstance(recipe, BlackBoxRecipe) or not (close_ups := recipe.close_ups):
+        return 0
+    gradients = (
+        (1 / _FORWARD_SHARE - 1) * close_ups.tuned_blocks / recipe.encoder.architecture.blocks
+    )
+    tuning = training * close_ups.epochs * close_ups.token_share * (1 + gradients)
+    passes = FILLED * (tuning + images * close_ups.views)
+    return encoding_seconds(replace(recipe.encoder, size=close_ups.size), round(passes))
 
 
 def training_seconds(recipe: AnyRecipe, training: int, held_out: int) -> float:

@@ -57,6 +57,11 @@ def with_outline(image: Image.Image, mask: NDArray[np.bool_]) -> Image.Image:
     return Image.composite(Image.new("RGB", image.size, OUTLINE_COLOUR), image, edge)
 
 
+def blanked(image: Image.Image, shown: NDArray[np.bool_]) -> Image.Image:
+    opacity = Image.fromarray(shown).convert("L").resize(image.size, Image.Resampling.BILINEAR)
+    return Image.composite(image, Image.new("RGB", image.size, "grey"), opacity)
+
+
 def with_heat(image: Image.Image, similarity: Floats, scale: tuple[float, float]) -> Image.Image:
     """Lay a map (cells,) over an image, on the prototype's own fixed scale.
 

@@ -66,6 +66,7 @@ class Phase:
     """Of a step, against those of other phases, for the time left."""
     patience: float = math.inf
     """Training ends after so many epochs in which the merit did not rise."""
+    longest_gradient: float | None = None
 
 
 @dataclass(frozen=True)
@@ -177,6 +178,8 @@ def _step(
             terms: dict[str, Tensor] = model(piece)
         parts.append(torch.stack(list(terms.values())))
         parts[-1].sum().backward()
+    if phase.longest_gradient:
+        nn.utils.clip_grad_norm_(model.parameters(), phase.longest_gradient)
     optimizer.step()
     return dict(zip(terms, torch.stack(parts).sum(0), strict=True))
 

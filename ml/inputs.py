@@ -3,7 +3,7 @@
 import contextlib
 import functools
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from ml.backbones import Backbone
 
 # Raise this when the same file and settings would give other numbers.
-_CACHE_VERSION = 1
+CACHE_VERSION = 1
 _HELD_BYTES = 1_450_000_000
 
 
@@ -54,8 +54,10 @@ class Inputs:
         """`weights` is the file whose hash the encoder names, if it names one."""
         if bool(encoder.weights) != bool(weights):
             raise ValueError("A weights file and its hash in the encoder go together.")
-        self.encoder, self.compute, self._cache, self._weights = encoder, compute, cache, weights
+        self.encoder, self.compute, self.cache, self.weights = encoder, compute, cache, weights
         self._held: dict[str, Tensor] = {}
+        self.tuned: Mapping[str, Tensor] = {}
+        """With close-ups, the tensors that a model must keep to make the same features again."""
         if encoder.frozen:
             self._kind: object = ("features", encoder, str(compute.dtype), compute.device.type)
             self._shape: tuple[int, ...] = (encoder.grid.cells, encoder.channels)
@@ -66,26 +68,27 @@ class Inputs:
 
     @property
     def backbone(self) -> "Backbone":
-        return _frozen_backbone(self.encoder, self._weights, self.compute)
+        return _frozen_backbone(self.encoder, self.weights, self.compute)
 
     def load_backbone(self) -> None:
         """Before several threads need it, or each would load its own."""
         if self.encoder.frozen:
             _ = self.backbone
 
+    def new_backbone(self, encoder: Encoder) -> "Backbone":
+        """With the same weights, for another size."""
+        return _make_backbone(encoder, self.weights)
+
     def part_to_train(self, *, pretrained: bool = True) -> nn.Module:
         """What turns a batch of these inputs into features: a new backbone, or nothing."""
         if self.encoder.frozen:
             return nn.Identity()
-        return _make_backbone(self.encoder, self._weights, pretrained=pretrained)
+        return _make_backbone(self.encoder, self.weights, pretrained=pretrained)
 
     def prepare(self, samples: Sequence[Sample], report: Report) -> None:
         """Fill the cache, with one image on each core at a time."""
-        missing = [
-            sample
-            for sample in samples
-            if self._cache and self._key(self._kind, sample.image) not in self._cache
-        ]
+        cache, kind = self.cache, self._kind
+        missing = [each for each in samples if cache and self._key(kind, each.image) not in cache]
         if not missing:
             return
         report("Loading the pretrained network", 0)
@@ -104,13 +107,13 @@ class Inputs:
 
     def hold(self, samples: Sequence[Sample]) -> None:
         """Keep as many as fit at hand, since training comes back to them many times."""
-        if not (self._cache and self.encoder.frozen):
+        if not (self.cache and self.encoder.frozen):
             return
         device, count = self.compute.device, math.prod(self._shape)
         room = torch.cuda.mem_get_info(device)[0] // 4 if device.type == "cuda" else _HELD_BYTES
         for sample in samples[: room // (count * self._dtype.itemsize)]:
             key = self._key(self._kind, sample.image)
-            if path := self._cache.use(key):
+            if path := self.cache.use(key):
                 # Mapped, because touching a gigabyte of fresh memory can take seconds.
                 mapped = torch.from_file(str(path), size=count, dtype=self._dtype)
                 self._held[sample.image.digest] = mapped.view(self._shape).to(device)
@@ -155,22 +158,27 @@ class Inputs:
         return self._cached(self._kind, image, self._encode)
 
     def _encode(self, image: File) -> bytes:
-        pixels = square_pixels(read_image(image.path), self.encoder.pixels)
         if not self.encoder.frozen:
-            return pixels.tobytes()
+            return self._pixels(image).numpy().tobytes()
         # Always alone: rounding depends on the batch, and an upload must match its cached twin.
         with torch.inference_mode():
-            features = self.backbone(torch.from_numpy(pixels)[None].to(self.compute.device))
-        return bytes(features.cpu().contiguous().view(torch.uint8).numpy())
+            return bytes(self._features(image).cpu().contiguous().view(torch.uint8).numpy())
+
+    def _pixels(self, image: File) -> Tensor:
+        return torch.from_numpy(square_pixels(read_image(image.path), self.encoder.pixels))
+
+    def _features(self, image: File) -> Tensor:
+        features: Tensor = self.backbone(self._pixels(image)[None].to(self.compute.device))
+        return features
 
     def _measure_mask(self, mask: File) -> bytes:
         return lesion_shares(read_mask(mask.path), self.encoder.grid.side).tobytes()
 
     def _cached(self, kind: object, file: File, make: Callable[[File], bytes]) -> bytes:
-        if self._cache is None:
+        if self.cache is None:
             return make(file)
-        return self._cache.get_or_make(self._key(kind, file), lambda: make(file))
+        return self.cache.get_or_make(self._key(kind, file), lambda: make(file))
 
     @staticmethod
     def _key(kind: object, file: File) -> object:
-        return _CACHE_VERSION, kind, file.digest
+        return CACHE_VERSION, kind, file.digest

@@ -1,20 +1,30 @@
 """A trained network's weights in its bundle."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 import safetensors.torch
-from torch import nn
+from torch import Tensor, nn
 
+from ml.cards import NETWORK_FILE
 from ml.device import Compute
 
-NETWORK_FILE = "network.safetensors"
+_TUNED = "tuned."
 
 
-def save_network(network: nn.Module, bundle: Path) -> None:
-    tensors = {name: tensor.cpu().contiguous() for name, tensor in network.state_dict().items()}
+def save_network(network: nn.Module, bundle: Path, tuned: Mapping[str, Tensor] = {}) -> None:
+    """`tuned` are the changed tensors of a backbone that is no part of the network."""
+    tensors = network.state_dict() | {_TUNED + name: tensor for name, tensor in tuned.items()}
+    tensors = {name: tensor.cpu().contiguous() for name, tensor in tensors.items()}
     safetensors.torch.save_file(tensors, bundle / NETWORK_FILE)
 
 
 def load_network[Network: nn.Module](network: Network, bundle: Path, compute: Compute) -> Network:
-    network.load_state_dict(safetensors.torch.load_file(bundle / NETWORK_FILE))
+    tensors = safetensors.torch.load_file(bundle / NETWORK_FILE).items()
+    network.load_state_dict({name: each for name, each in tensors if not name.startswith(_TUNED)})
     return network.to(compute.device).eval()
+
+
+def load_tuned(bundle: Path) -> dict[str, Tensor]:
+    tensors = safetensors.torch.load_file(bundle / NETWORK_FILE).items()
+    return {name.removeprefix(_TUNED): each for name, each in tensors if name.startswith(_TUNED)}

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 
 from ml.black_box.recipe import BLACK_BOX, BlackBoxRecipe
-from ml.prototypes.presets import PAPER, QUICK
+from ml.prototypes.presets import BEST, PAPER, QUICK
 from ml.prototypes.recipes import Recipe
 from ml.settings import BackboneName
 
@@ -40,6 +40,12 @@ PRESETS = {
         QUICK,
         # A tenth of the cells, of which these have 64.
         dict.fromkeys(("resnet18", "resnet50", "efficientnet_b3", "densenet169"), ((128, 7),) * 3),
+    ),
+    "best": Preset(
+        "Most accurate",
+        "Cuts out each lesion, tunes the backbone on those close-ups, then learns prototypes. "
+        "Takes longer at first, and seconds after a review.",
+        BEST,
     ),
     "paper": Preset(
         "As in the paper",

@@ -1,15 +1,15 @@
 """The settings that every kind of network shares, as typed data."""
 
-from dataclasses import dataclass, field, fields, is_dataclass, replace
-from typing import Any, Literal
+from dataclasses import MISSING, dataclass, field, fields, is_dataclass
+from typing import Any, Literal, get_args
 
 from ml.errors import InputError
 from ml.grid import Grid
 
 
-def setting(title: str, description: str, **bounds: float) -> Any:
+def setting(title: str, description: str, default: Any = MISSING, **bounds: float) -> Any:
     """A field with the words that a form shows for it, and bounds in pydantic's terms."""
-    return field(metadata={"title": title, "description": description, **bounds})
+    return field(default=default, metadata={"title": title, "description": description, **bounds})
 
 
 @dataclass(frozen=True)
@@ -76,10 +76,6 @@ class Encoder:
         return _ARCHITECTURES[self.backbone]
 
     @property
-    def held_still(self) -> "Encoder":
-        return replace(self, frozen=True)
-
-    @property
     def grid(self) -> Grid:
         window_side = max(1, round(self.size / self.windows / self.architecture.stride))
         return Grid(window_side * self.windows, window_side if self.windows > 1 else None)
@@ -96,6 +92,10 @@ class Encoder:
     @property
     def channels(self) -> int:
         return self.architecture.channels * max(1, len(self.joined_blocks))
+
+
+OUTLINING = Encoder("dinov2", frozen=True, size=224, windows=1, blocks=(3, 6, 12))
+"""What automatic outlines are made from."""
 
 
 @dataclass(frozen=True)
@@ -121,7 +121,7 @@ def rebuild[Settings](kind: type[Settings], data: dict[str, Any]) -> Settings:
 
     def value_of(part: Any, value: Any) -> Any:
         if isinstance(value, dict):
-            return rebuild(part, value)
+            return rebuild(next(iter(get_args(part)), part), value)  # Of `Part | None` too.
         return tuple(value) if isinstance(value, list) else value
 
     return kind(**{name: value_of(types[name], value) for name, value in data.items()})

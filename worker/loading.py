@@ -13,9 +13,8 @@ from ml.errors import InputError
 from ml.inputs import Inputs
 from ml.prototypes.bundle import load_scorer
 from ml.prototypes.scoring import Scorer
-from ml.segmentation.head import ENCODER
 from ml.segmentation.segmenter import Segmenter
-from ml.settings import Encoder
+from ml.settings import OUTLINING, Encoder
 lazy from ml.backbones import hub_weights
 
 
@@ -39,16 +38,20 @@ def familiarity_inputs(home: Home, own: Inputs, *, cached: bool = True) -> Input
 
 def _has_dinov2() -> bool:
     try:
-        return bool(hub_weights(ENCODER.architecture))
+        return bool(hub_weights(OUTLINING.architecture))
     except InputError:
         return False
 
 
-def load_segmenter(home: Home, *, cached: bool = True) -> Segmenter:
+def require_outlines(what_needs: str, way_out: str) -> None:
     if not _has_dinov2():
         raise InputError(
-            "Automatic masks need the weights of DINOv2-S, which are not on this machine and "
+            f"{what_needs} the hub's weights of DINOv2-S, which are not on this machine and "
             "could not be downloaded. Connect to the network once, copy the Hugging Face cache "
-            "from a machine that has them, or train without the mask loss."
+            f"from a machine that has them, or {way_out}."
         )
-    return Segmenter(inputs_for(home, ENCODER, cached=cached))
+
+
+def load_segmenter(home: Home, *, cached: bool = True) -> Segmenter:
+    require_outlines("Automatic masks need", "train without the mask loss")
+    return Segmenter(inputs_for(home, OUTLINING, cached=cached))

@@ -1,6 +1,7 @@
 import functools
 from dataclasses import replace
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 
@@ -12,10 +13,12 @@ from app.review import similar
 from app.runs import service as runs
 from app.runs import surveys
 from ml.black_box.classifier import Classifier
+from ml.close_ups.inputs import CloseUpInputs
 from ml.errors import InputError
 from ml.familiarity import Familiarity
 from ml.inputs import Inputs
 from ml.progress import Stage
+from ml.prototypes.recipes import Recipe
 from ml.prototypes.scoring import Scorer
 from ml.samples import File
 from ml.segmentation.segmenter import Segmenter
@@ -34,8 +37,10 @@ def look(attempt: Attempt) -> None:
         model = _recent_models(home, home.folder / bundle, cached=is_stored)
         with model.inputs.holding(file):
             found = _find(model, file)
+            if segmenter := _segmenter_for(home, model.inputs, is_stored=is_stored):
+                found = replace(found, odds=next(segmenter.outlines([file])).odds)
             if not is_stored:
-                found = _with_checks(home, home.folder / bundle, model.inputs, file, found)
+                found = _with_familiarity(home, home.folder / bundle, model.inputs, file, found)
         findings.put(home, bundle, file, found)
         stage.advance()
     with attempt.finishing():
@@ -49,14 +54,20 @@ def _find(model: Scorer | Classifier, file: File) -> Findings:
     return Findings(similarity=scores.similarity[0], peak=scores.peak[0], maps=maps[0])
 
 
-def _with_checks(home: Home, bundle: Path, own: Inputs, file: File, found: Findings) -> Findings:
-    """For a new image: its outline, and whether it is like the training images."""
-    if segmenter := _segmenter(home):
-        found = replace(found, odds=next(segmenter.outlines([file])).odds)
-        known, inputs = Familiarity.load(bundle), familiarity_inputs(home, own, cached=False)
-        if known and inputs:
-            found = replace(found, familiar=np.array([known.knows(inputs, file)]))
+def _with_familiarity(
+    home: Home, bundle: Path, own: Inputs, file: File, found: Findings
+) -> Findings:
+    known, inputs = Familiarity.load(bundle), familiarity_inputs(home, own, cached=False)
+    if known and inputs:
+        return replace(found, familiar=np.array([known.knows(inputs, file)]))
     return found
+
+
+def _segmenter_for(home: Home, inputs: Inputs, *, is_stored: bool) -> Segmenter | None:
+    """An outline is shown for a new image, and for any that a model cuts out by it."""
+    if isinstance(inputs, CloseUpInputs):
+        return inputs.segmenter
+    return None if is_stored else _segmenter(home)
 
 
 @functools.cache
@@ -72,7 +83,7 @@ def describe(attempt: Attempt) -> None:
     """How each cell of an image looks, in the terms of a run's survey."""
     home, ((digest, path),) = attempt.home, attempt.payload["files"].items()
     frozen = runs.load_inputs(home.folder / attempt.payload["bundle"])
-    file, encoder = File(home.folder / path, digest), frozen.recipe.encoder.held_still
+    file, encoder = File(home.folder / path, digest), cast(Recipe, frozen.recipe).surveyed_by
     inputs = inputs_for(home, encoder, cached=findings.is_stored(home, file))
     survey = surveys.folder_of(home, frozen).survey()
     looks = inputs.load([file])[0].float().cpu().numpy() @ survey.axes - survey.origin

@@ -16,6 +16,7 @@ from ml.black_box.classifier import Classifier, save_classifier
 from ml.black_box.recipe import BlackBoxRecipe
 from ml.black_box.training import train_classifier
 from ml.calibration import fit_scale
+from ml.close_ups.inputs import CloseUpInputs
 from ml.familiarity import Familiarity
 from ml.fit import Checkpoints
 from ml.inputs import Inputs
@@ -24,16 +25,17 @@ from ml.metrics import Floats, Integers
 from ml.progress import Stage
 from ml.prototypes.bundle import Model, save_bundle
 from ml.prototypes.card import ModelCard
+from ml.prototypes.recipes import Recipe
 from ml.prototypes.scores import Scores
 from ml.prototypes.training import Training
 from ml.samples import Sample
 from ml.spreading.survey import Survey
 from ml.spreading.surveying import survey_of
 from worker.evaluating import SCORING, score
-from worker.loading import familiarity_inputs, inputs_for
+from worker.loading import familiarity_inputs, inputs_for, require_outlines
 from worker.segmenting import make_masks
 
-CHECKPOINT = "checkpoint.pt"
+CHECKPOINT, TUNING_CHECKPOINT = "checkpoint.pt", "tuning.pt"
 
 
 def import_libraries() -> None:
@@ -46,19 +48,26 @@ def import_libraries() -> None:
 def train(attempt: Attempt) -> None:
     home, frozen = attempt.home, _with_masks(attempt)
     recipe, classes = frozen.recipe, frozen.summary.classes
+    train, val = frozen.samples(home, Split.TRAIN), frozen.samples(home, Split.VAL)
     inputs = inputs_for(home, recipe.encoder)
+    if isinstance(recipe, Recipe) and recipe.close_ups:
+        require_outlines("The recipe's close-ups need", "choose another recipe")
+        inputs = CloseUpInputs(inputs, recipe.close_ups, {}).tuned_on(
+            train, frozen.seed, attempt.report, _checkpoints(attempt, TUNING_CHECKPOINT)
+        )
     everything = [sample for split in Split for sample in frozen.samples(home, split)]
     inputs.prepare(everything, attempt.report)
     inputs.hold(everything)
-    train, val = frozen.samples(home, Split.TRAIN), frozen.samples(home, Split.VAL)
-    checkpoints = Checkpoints(attempt.folder / CHECKPOINT, attempt.latest(CHECKPOINT))
+    checkpoints = _checkpoints(attempt, CHECKPOINT)
     model: Model | Classifier
     if isinstance(recipe, BlackBoxRecipe):
         model = train_classifier(
             recipe, classes, train, val, inputs, frozen.seed, attempt.report, checkpoints
         )
     else:
-        survey = _survey(attempt, frozen)
+        survey = _survey(attempt, frozen, recipe)
+        if isinstance(inputs, CloseUpInputs):
+            surveys.folder_of(home, frozen).write_seen(inputs.seen(train))
         training = Training(recipe, classes, train, val, inputs, frozen.seed, survey)
         model = training.run(attempt.report, checkpoints)
     finish(attempt, frozen, model)
@@ -87,6 +96,10 @@ def finish(attempt: Attempt, frozen: RunInputs, model: Model | Classifier) -> No
             evaluations.store(home, evaluation, samples, found[split], card)
         for file in draft.iterdir():
             file.replace(service.bundle_of(home, run) / file.name)
+
+
+def _checkpoints(attempt: Attempt, name: str) -> Checkpoints:
+    return Checkpoints(attempt.folder / name, attempt.latest(name))
 
 
 def _validation_labels(frozen: RunInputs) -> Integers:
@@ -137,12 +150,12 @@ def _with_masks(attempt: Attempt) -> RunInputs:
     return frozen
 
 
-def _survey(attempt: Attempt, frozen: RunInputs) -> Survey:
+def _survey(attempt: Attempt, frozen: RunInputs, recipe: Recipe) -> Survey:
     home = attempt.home
     folder = surveys.folder_of(home, frozen)
     if not folder.is_written:
         samples = frozen.samples(home, Split.TRAIN)
-        inputs = inputs_for(home, frozen.recipe.encoder.held_still)
+        inputs = inputs_for(home, recipe.surveyed_by)
         inputs.prepare(samples, attempt.report)
         attempt.report("Preparing the review", 0)
         masks = inputs.lesion_shares(samples).numpy()

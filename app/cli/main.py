@@ -248,7 +248,7 @@ def segment(
 def train(
     dataset: DatasetName,
     classes: Classes = None,
-    recipe: Annotated[str, Option(help="quick, paper or black-box.")] = "quick",
+    recipe: Annotated[str, Option(help="quick, best, paper or black-box.")] = "quick",
     backbone: Annotated[str | None, Option(help=f"{BACKBONES}.")] = None,
     weights: Annotated[
         Path | None, Option(help="A safetensors file for the backbone, in place of the hub's.")
@@ -354,7 +354,7 @@ def sweep(
     dataset: Annotated[str | None, Argument(help="The data set's name or number.")] = None,
     classes: Classes = None,
     preset: Annotated[str | None, Option(help="paper: the paper's whole grid.")] = None,
-    recipe: Annotated[str | None, Option(help="quick or paper.")] = None,
+    recipe: Annotated[str | None, Option(help="quick, best or paper.")] = None,
     backbones: Annotated[str | None, Option(help=f"Any of {BACKBONES}.")] = None,
     objectives: Annotated[str | None, Option(help="Any of black-box,lp,lp+lm,lp+lr.")] = None,
     depths: Annotated[str | None, Option(help="Values of D, such as 128,256.")] = None,

@@ -11,6 +11,7 @@ from pydantic import BaseModel, Field
 from app.datasets.models import Image
 from app.home import Home
 from ml import drawing
+from ml.close_ups.cutting import lesion_and_shown
 from ml.errors import InputError
 from ml.grid import Box, Grid, surroundings
 from ml.images import glance_at, read_image, read_mask
@@ -29,6 +30,8 @@ class Picture:
     """Outlined, if given."""
     odds: Floats | None = None
     """An automatic outline that no file holds. Only for a transient picture."""
+    cut_by: Floats | None = None
+    """Likewise, to blank all that its close-up leaves out."""
     size: int = LARGE
     crop_to: Box | None = None
     cell: Box | None = None
@@ -107,6 +110,8 @@ def _draw(picture: Picture) -> bytes:
     if picture.crop_to and picture.cell:
         return drawing.as_jpeg(drawing.crop(image, picture.crop_to, picture.cell, picture.size))
     image = drawing.scaled(image, picture.size, picture.crop_to or drawing.WHOLE)
+    if picture.cut_by is not None:
+        image = drawing.blanked(image, lesion_and_shown(picture.cut_by, image.size)[1])
     if picture.heat:
         image = drawing.with_heat(image, np.array(picture.heat), picture.heat_scale)
     if picture.veiled:

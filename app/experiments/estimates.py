@@ -32,16 +32,19 @@ def seconds(session: Session, plan: Plan, members: Iterable[Member], summary: Su
 
 
 def looking_seconds(plan: Plan, summary: Summary, other_images: int) -> float:
-    """For masks, frozen features and other data sets, if nothing is cached."""
+    """For masks, tuning, frozen features and other data sets, if nothing is cached."""
     arms = itertools.product(plan.backbones, plan.objectives)
-    encoders = Counter(_typical(plan, *arm).encoder for arm in arms)
+    recipes = [_typical(plan, *arm) for arm in arms]
+    encoders = Counter(recipe.encoder for recipe in recipes)
     images = {
         encoder: other_images * (1 if encoder.frozen else runs * len(plan.seeds))
         + encoder.frozen * sum(summary.images.values())
         for encoder, runs in encoders.items()
     }
     outlining = costs.outlining_seconds(summary.masks_to_make)
-    return outlining + sum(itertools.starmap(costs.encoding_seconds, images.items()))
+    counts = summary.images[Split.TRAIN], sum(summary.images.values()) + other_images
+    tuning = len(plan.seeds) * max(costs.close_up_seconds(each, *counts) for each in recipes)
+    return outlining + tuning + sum(itertools.starmap(costs.encoding_seconds, images.items()))
 
 
 def _typical(plan: Plan, backbone: str, objective: str) -> AnyRecipe:
@@ -62,6 +65,8 @@ def _paces(session: Session) -> dict[bool, float]:
     for run in session.scalars(recent):
         if run.job.finished_at and run.job.started_at and run.is_trained:
             recipe, summary = recipe_of(run), Summary(**run.summary)
+            if summary.close_ups:
+                continue  # Nothing says whether it had to tune first.
             took = (run.job.finished_at - run.job.started_at).total_seconds()
             ratios.setdefault(recipe.encoder.frozen, []).append(took / _modelled(recipe, summary))
     # Some of a frozen backbone's runs paid for its one pass, so one alone says little.

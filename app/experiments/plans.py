@@ -39,7 +39,7 @@ Positive = Annotated[int, Field(ge=1, le=10_000)]
 class Plan(BaseModel, extra="forbid"):
     dataset: int | str = Field(description="Its id or name.")
     classes: list[str] | None = None
-    recipe: Literal["quick", "paper"] = "quick"
+    recipe: Literal["quick", "best", "paper"] = "quick"
     backbones: Axis[BackboneName] = Field([], description="By default the recipe's.")
     objectives: Axis[Objective] = [Objective.PLAIN, Objective.MASKS, Objective.REMEMBERING]
     depths: Axis[Positive] = Field([], description="D. By default the recipe's.")

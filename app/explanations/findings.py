@@ -34,9 +34,9 @@ class Findings:
     maps: Floats = field(default_factory=_nothing)
     """(prototypes, cells)"""
     odds: Floats = field(default_factory=_nothing)
-    """Of lesion, for an image from outside the data sets."""
+    """Of lesion: for an image from outside the data sets, or one that is seen in close-up."""
     familiar: NDArray[np.bool_] = field(default_factory=_nothing)
-    """(1,), likewise."""
+    """(1,), for an image from outside the data sets."""
 
 
 def is_stored(home: Home, file: File) -> bool:

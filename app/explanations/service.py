@@ -71,7 +71,8 @@ def describe(
     else:
         card = runs.card_of(home, run)
         explanation = explain(card, found.similarity, found.peak)
-        if (found.odds > 0).any():
+        # A close-up is cut by this same outline, so it would vouch for itself.
+        if (found.odds > 0).any() and not card.recipe.close_ups:
             lesion = lesion_shares(mask_of(found.odds, _OUTLINE_SIZE), card.grid.side)
             outside = share_outside(card, found.maps, lesion)
     warning, unfamiliar = None, not found.familiar[0] if found.familiar.size else None
@@ -161,6 +162,7 @@ class View(BaseModel):
         None, description="Show its heat map, and outline each window that earned it points."
     )
     evidence: bool = Field(False, description="Show where the prediction's points were earned.")
+    shown: bool = Field(False, description="Blank what a model of close-ups does not see.")
 
 
 def picture(
@@ -173,6 +175,9 @@ def picture(
         )
     if view.small:
         whole = whole.small()
+    if view.shown and run.summary.get("close_ups"):
+        odds = findings.obtain(home, broker, run, File(whole.file, digest)).odds
+        return replace(whole, mask=None, odds=None, cut_by=odds, transient=True)
     if view.cell is None and view.prototype is None and not view.evidence:
         return whole
     card = runs.card_of(home, run)

@@ -78,7 +78,7 @@ class Attempt:
         curves: Sequence[Mapping[str, float | None]] = (),
     ) -> None:
         same_phase = phase == self._progress.get("phase")
-        if self.is_logged and len(curves) > len(self._progress.get("curves", ())):
+        if self.is_logged and curves and len(curves) != len(self._progress.get("curves", ())):
             figures = (f"{name} {value:.4g}" for name, value in curves[-1].items() if value)
             logs.note(self.home, self.job_id, f"  {', '.join(figures)}")
         if self.is_logged and not same_phase:

@@ -122,10 +122,17 @@ class Knowledge:
     def masks_in_use(self) -> Floats | None:
         return self.folder.masks() if self.card.recipe.mask_loss else None
 
+    @functools.cached_property
+    def seen(self) -> NDArray[np.bool_]:
+        """(N, L): the cells that the model looks at."""
+        if self.card.recipe.close_ups:
+            return self.folder.seen()
+        return np.broadcast_to(True, (len(self.images), self.grid.cells))
+
     @property
     def spreads(self) -> bool:
         return self.card.recipe.spreading and any(each.is_not_lesion for each in self.judged)
 
     def ignored(self, rows: Integers) -> NDArray[np.bool_]:
         """(n, L): the cells that training with these decisions treats as no lesion."""
-        return self.guess.heeded(rows) < IN_LESION_SHARE
+        return (self.guess.heeded(rows) < IN_LESION_SHARE) | ~self.seen[rows]

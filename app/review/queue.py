@@ -75,4 +75,7 @@ def _pool_of(knowledge: Knowledge) -> Pool:
     """Drawn once for each run, and afresh whenever a reviewer has been through much of it."""
     seed = [knowledge.frozen.seed, len(knowledge.frozen.examples), _round(knowledge)]
     survey, peaks = knowledge.folder.survey(), knowledge.scores.peak
-    return Pool.draw(survey, knowledge.labels, peaks, knowledge.masks_in_use(), seed)
+    masks = knowledge.masks_in_use()
+    if knowledge.card.recipe.close_ups:
+        masks = np.where(knowledge.seen, 1.0 if masks is None else masks, 0)
+    return Pool.draw(survey, knowledge.labels, peaks, masks, seed)

@@ -73,7 +73,9 @@ def substitutes(knowledge: Knowledge) -> list[Item]:
         knowledge.item(place)
         for place in places
         # A coarse cell may hold a discarded patch beside the kept one.
-        if place not in knowledge.prototypes and knowledge.decided[place].verdict is Verdict.KEEP
+        if place not in knowledge.prototypes
+        and knowledge.decided[place].verdict is Verdict.KEEP
+        and knowledge.seen[place]
     ]
 
 

@@ -29,14 +29,14 @@ from app.runs import prototypes, service, weights
 from app.runs.choices import Choices
 from app.runs.inputs import RunInputs
 from app.runs.models import Run
-from ml.cards import CARD_FILE, FAMILIAR_FILE, WEIGHTS_FILE, read_card
+from ml.cards import CARD_FILE, FAMILIAR_FILE, NETWORK_FILE, WEIGHTS_FILE, read_card
 from ml.errors import InputError
 from ml.images import read_image
 from ml.prototypes.card import MAPS_FILE, ModelCard
 
 MAX_BYTES = 3 * 2**30
 _MAX_JSON_BYTES = 2**27
-_RUN_FILE, _NETWORK_FILE = "run.json", "network.safetensors"
+_RUN_FILE = "run.json"
 _PARTS = re.compile(
     r"(run|model)\.json|(network|weights|familiar)\.safetensors|maps\.npy|source-\d+"
 )
@@ -62,7 +62,7 @@ def contents(home: Home, session: Session, run: Run) -> Contents:
         choices=Choices.model_validate(run.choices),
         inputs=frozen.model_copy(update={"images": images, "examples": [], "survey": ""}),
     )
-    names = CARD_FILE, _NETWORK_FILE, FAMILIAR_FILE
+    names = CARD_FILE, NETWORK_FILE, FAMILIAR_FILE
     files: Contents = {name: folder / name for name in names if (folder / name).exists()}
     files[_RUN_FILE] = description.model_dump_json().encode()
     if file := weights.file_of(home, frozen.recipe.encoder.weights):
@@ -131,7 +131,7 @@ def _checked(home: Home, folder: Path) -> _Description:
     for image in frozen.images:
         image.id, image.mask_digest = 0, None
     try:
-        for tensors in (folder / _NETWORK_FILE, *folder.glob(FAMILIAR_FILE)):
+        for tensors in (folder / NETWORK_FILE, *folder.glob(FAMILIAR_FILE)):
             safetensors.safe_open(tensors, "numpy")
     except safetensors.SafetensorError as error:
         raise ValueError from error

@@ -55,7 +55,7 @@ def settings_of(part: Any, prefix: str = "", section: str = "General") -> Iterat
         value, words = getattr(part, field.name), field.metadata
         if is_dataclass(value):
             yield from settings_of(value, f"{prefix}{field.name}.", words["title"])
-        elif words:
+        elif words and value is not None:
             options = get_args(field.type) if get_origin(field.type) is Literal else ()
             key = prefix + field.name
             yield Setting(key, section, words["title"], words["description"], value, options)

@@ -80,6 +80,7 @@ class Summary(BaseModel):
     """The valid set's examples that lie in the run's classes and training images."""
     mask_loss: bool
     black_box: bool
+    close_ups: bool = False
     grid: Grid
     operating_point: OperatingPoint | None = None
 
@@ -184,6 +185,7 @@ def gather(session: Session, user: User, dataset: Dataset, choices: Choices) -> 
             discarded=len(examples) - kept,
             mask_loss=mask_loss,
             black_box=isinstance(recipe, BlackBoxRecipe),
+            close_ups=isinstance(recipe, Recipe) and bool(recipe.close_ups),
             grid=recipe.encoder.grid,
         ),
         images=images,
@@ -228,7 +230,8 @@ def _mask_counts(images: list[FrozenImage], *, mask_loss: bool) -> dict[str, Any
 def _survey_folder(recipe: AnyRecipe, images: list[FrozenImage]) -> str:
     training = (image for image in images if image.split is Split.TRAIN)
     contents = [(image.id, image.digest, image.mask_digest) for image in training]
-    return f"surveys/{_hashed((recipe.encoder.held_still, contents))}"
+    encoder = recipe.surveyed_by if isinstance(recipe, Recipe) else recipe.encoder
+    return f"surveys/{_hashed((encoder, contents))}"
 
 
 def _hashed(key: object) -> str:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import TypeAdapter
 
 from app.home import Home
@@ -37,6 +38,13 @@ class SurveyFolder:
     def masks(self) -> Floats:
         shares = np.asarray(np.memmap(self.path / "masks.float32", np.float32, "r"))
         return shares.reshape(len(self.survey().looks), -1)
+
+    def write_seen(self, seen: NDArray[np.bool_]) -> None:
+        write_whole(self.path / "seen.bool", seen.tobytes())
+
+    def seen(self) -> NDArray[np.bool_]:
+        """(N, L): the cells that close-ups do not blank."""
+        return np.fromfile(self.path / "seen.bool", np.bool_).reshape(len(self.survey().looks), -1)
 
     def lessons(self) -> list[Lesson]:
         return TypeAdapter(list[Lesson]).validate_json((self.path / "lessons.json").read_bytes())

@@ -121,6 +121,8 @@ def _evidence(facts: Facts, main: SetFigures) -> str:
     text = f"{_with_interval(outside)} of the evidence lies outside the lesion"
     if outside.value > _MUCH_OUTSIDE:
         return f"{text}, so it leans on skin or marks."
+    if facts.run.summary.close_ups:
+        return f"{text}, which says only that the model's own outlines agree with the masks."
     if not facts.run.summary.grid.window_side:
         return f"{text}, which proves little, since each cell sees nearly the whole image."
     return f"{text}."

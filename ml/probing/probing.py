@@ -10,6 +10,7 @@ from PIL import Image
 
 from ml.black_box.classifier import Classifier
 from ml.device import on_each_core
+from ml.drawing import scaled
 from ml.grid import IN_LESION_SHARE, Box
 from ml.images import lesion_shares, read_image, read_mask, square_pixels
 from ml.probing import edits
@@ -22,10 +23,15 @@ from ml.prototypes.scoring import Scorer
 from ml.samples import File, Sample
 from ml.segmentation.segmenter import Segmenter
 
+# Close-ups are enlarged from the picture, so they need more of its detail, and its shape.
+_CLOSE_UP_SIDE = 600
+
 
 @dataclass(frozen=True)
 class _Subject:
     sample: Sample
+    size: tuple[int, int]
+    """At which the model is given its pixels."""
     pixels: Pixels
     lesion: Mask | None
     skin: Pixels | None
@@ -37,7 +43,8 @@ class Prober:
     ) -> None:
         """The model's inputs should have no cache. A black box has no `card`."""
         self._model, self._card, self._classes, self._scratch = model, card, classes, scratch
-        self._side = model.inputs.encoder.pixels
+        self._has_close_ups = bool(card and card.recipe.close_ups)
+        self._side = _CLOSE_UP_SIDE if self._has_close_ups else model.inputs.encoder.pixels
 
     def probe(
         self, samples: Sequence[Sample], segmenter: Segmenter | None, report: Report
@@ -68,19 +75,21 @@ class Prober:
         )
 
     def _subject(self, sample: Sample, segmenter: Segmenter | None) -> _Subject:
-        pixels, lesion = square_pixels(read_image(sample.image.path), self._side), None
+        image = read_image(sample.image.path)
+        pixels, lesion = square_pixels(image, self._side), None
+        size = scaled(image, self._side).size if self._has_close_ups else (self._side, self._side)
         if sample.mask:
             shares = lesion_shares(read_mask(sample.mask.path), self._side)
             lesion = shares.reshape(self._side, -1) > 0.5
         elif segmenter:
             lesion = next(segmenter.outlines([sample.image])).mask((self._side, self._side))
         if lesion is None or not lesion.any():
-            return _Subject(sample, pixels, None, None)
-        return _Subject(sample, pixels, lesion, edits.skin_alone(pixels, lesion))
+            return _Subject(sample, size, pixels, None, None)
+        return _Subject(sample, size, pixels, lesion, edits.skin_alone(pixels, lesion))
 
     def _try(self, subject: _Subject, others: Sequence[_Subject]) -> dict[str, Sequence[float]]:
         sample, pixels = subject.sample, subject.pixels
-        chance, first = random.Random(sample.image.digest), self._explain(pixels)
+        chance, first = random.Random(sample.image.digest), self._explain(subject, pixels)
         views = {
             "flipped": np.flip(pixels, chance.randrange(2)),
             "compressed": square_pixels(
@@ -97,7 +106,7 @@ class Prober:
 
         trial: dict[str, Sequence[float]] = {}
         for name, view in views.items():
-            then, called = self._explain(view), first.prediction
+            then, called = self._explain(subject, view), first.prediction
             shift = abs(then.probabilities[called] - first.probabilities[called])
             trial[name] = then.prediction != called, shift
         return trial | self._cover(subject, first, chance)
@@ -120,16 +129,16 @@ class Prober:
             return {}
 
         def loss(window: Box) -> float:
-            then = self._explain(edits.covered(subject.pixels, window)).evidence
+            then = self._explain(subject, edits.covered(subject.pixels, window)).evidence
             left = next(each.similarity for each in then if each.prototype == best.prototype)
             return 1 - left / best.similarity
 
         own, other = loss(highlighted), loss(chance.choice(rivals))
         return {"covering": (own, other, own > other)}
 
-    def _explain(self, pixels: Pixels) -> Explanation:
+    def _explain(self, subject: _Subject, pixels: Pixels) -> Explanation:
         with tempfile.NamedTemporaryFile(dir=self._scratch) as file:
-            Image.fromarray(pixels).save(file, "BMP")
+            Image.fromarray(pixels).resize(subject.size).save(file, "BMP")
             file.flush()
             images = [File.at(Path(file.name))]
             if isinstance(self._model, Classifier):

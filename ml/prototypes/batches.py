@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from ml.augmentation import augment, flip
+from ml.close_ups.teacher import black_box_points
 from ml.inputs import Inputs
 from ml.prototypes.examples import ExampleDraws, Examples
 from ml.prototypes.recipes import Recipe
@@ -22,6 +23,8 @@ class Batch:
     """(B, cells): the share of each cell outside the lesion. None where that is not known."""
     remembered: Examples | None
     forgotten: Examples | None
+    teacher: Tensor | None = None
+    """(B, K): the points to imitate."""
 
 
 class TrainingBatches:
@@ -62,7 +65,10 @@ class TrainingBatches:
             background = None if lesion is None else (1 - lesion).nan_to_num(0).to(device)
             count = self._recipe.losses.examples_per_step
             remembered, forgotten = (each.draw(count, random) for each in self._examples)
-            yield Batch(inputs, self.labels[rows].to(device), background, remembered, forgotten)
+            labels, teacher = self.labels[rows].to(device), None
+            if self._recipe.losses.distillation_weight:
+                teacher = black_box_points(inputs, self._inputs.tuned, background)
+            yield Batch(inputs, labels, background, remembered, forgotten, teacher)
 
     def _load(self, rows: Tensor, cells: list[int] | None = None) -> Tensor:
         images = [self._samples[row].image for row in rows.tolist()]

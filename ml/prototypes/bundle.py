@@ -7,9 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
+from ml.close_ups.inputs import CloseUpInputs
 from ml.grid import IN_LESION_SHARE
 from ml.inputs import Inputs
-from ml.networks import load_network, save_network
+from ml.networks import load_network, load_tuned, save_network
 from ml.prototypes.card import MAPS_FILE, Match, ModelCard, Prototype
 from ml.prototypes.network import PrototypeNetwork
 from ml.prototypes.recipes import Recipe
@@ -37,6 +38,8 @@ class Model:
 
 def load_scorer(bundle: Path, inputs: Inputs) -> Scorer:
     card = ModelCard.load(bundle)
+    if close_ups := card.recipe.close_ups:
+        inputs = CloseUpInputs(inputs, close_ups, load_tuned(bundle))
     backbone = inputs.part_to_train(pretrained=False)
     network = PrototypeNetwork(card.recipe, backbone, len(card.prototypes))
     return Scorer(load_network(network, bundle, inputs.compute), inputs, card.recipe.head.top_k)
@@ -78,7 +81,7 @@ def save_bundle(model: Model, scores: Scores, bundle: Path) -> ModelCard:
         shutil.copyfile(shown[0].image.path, bundle / prototype.source_file)
         prototypes.append(prototype)
 
-    save_network(scorer.network, bundle)
+    save_network(scorer.network, bundle, scorer.inputs.tuned)
     np.save(bundle / MAPS_FILE, maps)
     classes = list(model.classes)
     card = ModelCard(model.recipe, classes, prototypes, model.weights, offset=[0.0] * len(classes))

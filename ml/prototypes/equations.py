@@ -3,9 +3,12 @@
 import torch
 from torch import Tensor
 
+from ml.prototypes.pooling import FAR, pooled_ranks
+
 EPSILON = 1e-4
 PIXELS = 224**2
 PAPER_BATCH = 75
+TOLERATED = 0.8
 # The square root has no gradient at zero.
 _TINY = 1e-12
 
@@ -29,8 +32,9 @@ def similarity(distances: Tensor) -> Tensor:
 
 def nearest_cells(distances: Tensor, k: int) -> tuple[Tensor, Tensor]:
     """The k smallest of `distances` (B, m, L), nearest first, and their cells: (B, m, k) each."""
-    nearest = distances.topk(k, largest=False)
-    return nearest.values, nearest.indices
+    nearest, seen = distances.topk(k, largest=False), (distances < FAR).sum(-1, keepdim=True)
+    ranks = pooled_ranks(torch.arange(k, device=seen.device), seen, distances.shape[-1])
+    return nearest.values.gather(-1, ranks), nearest.indices.gather(-1, ranks)
 
 
 def pooled_similarity(nearest: Tensor) -> Tensor:
@@ -46,6 +50,18 @@ def cluster_loss(nearest: Tensor, own: Tensor) -> Tensor:
 def separation_loss(nearest: Tensor, own: Tensor) -> Tensor:
     """Eq. 4."""
     return -cluster_loss(nearest, ~own)
+
+
+def diversity_loss(similarity: Tensor) -> Tensor:
+    """Ours: how far past `TOLERATED` prototypes correlate in their pooled `similarity` (B, m)."""
+    centred = similarity - similarity.mean(0)
+    unit = centred / centred.square().sum(0).clamp_min(_TINY).sqrt()
+    return ((unit.T @ unit).triu(1) - TOLERATED).relu().sum() / similarity.shape[1]
+
+
+def distillation_loss(points: Tensor, teacher: Tensor) -> Tensor:
+    """Ours: the squared gap between two models' points (B, K), up to a constant for each image."""
+    return (points - teacher).var(1, correction=0).mean()
 
 
 def sparsity_loss(weights: Tensor, own: Tensor) -> Tensor:

@@ -7,6 +7,7 @@ import numpy as np
 from ml.grid import IN_LESION_SHARE, Box
 from ml.metrics import Floats, Integers
 from ml.prototypes.card import ModelCard
+from ml.prototypes.pooling import pooled_shares
 
 # Of the winner's probability, for the runner-up.
 CLOSE_CALL = 0.5
@@ -67,9 +68,7 @@ def evidence_map(card: ModelCard, maps: Floats) -> Floats:
 
     As in `evidence_outside`, only prototypes with a positive weight count.
     """
-    top_k = card.recipe.head.top_k
-    counted = np.argsort(-maps, axis=1, kind="stable").argsort(axis=1) < top_k
-    shares = maps * counted / top_k
+    shares = pooled_shares(maps, card.recipe.head.top_k)
     predicted = total_points(card, shares.sum(axis=1)).argmax()
     points: Floats = np.array(card.weights[predicted]).clip(min=0) @ shares
     return points

@@ -1,6 +1,7 @@
 import torch
 from torch import Tensor, nn
 
+from ml.prototypes.pooling import BLANK
 from ml.prototypes.recipes import Recipe
 
 
@@ -13,7 +14,7 @@ class PrototypeNetwork(nn.Module):
     def __init__(self, recipe: Recipe, backbone: nn.Module, prototype_count: int) -> None:
         super().__init__()
         encoder, head = recipe.encoder, recipe.head
-        self.backbone = backbone
+        self.backbone, self._has_blanks = backbone, bool(recipe.close_ups)
         # A 1×1 convolution is a linear layer applied to each cell.
         self.add_on = nn.ModuleDict(
             {
@@ -31,18 +32,31 @@ class PrototypeNetwork(nn.Module):
         self.register_buffer("feature_spread", torch.ones(encoder.channels))
 
     def standardise_by(self, features: Tensor) -> None:
-        spread, mean = torch.std_mean(features.flatten(0, 1).float(), dim=0)
+        seen = features[is_seen(features)] if self._has_blanks else features.flatten(0, 1)
+        spread, mean = torch.std_mean(seen.float(), dim=0)
         self.feature_mean.copy_(mean)
         self.feature_spread.copy_(spread.clamp_min(1e-3))
 
     def embed(self, features: Tensor) -> Tensor:
         """The add-on layers: (…, C) to float32 (…, D)."""
+        if not self._has_blanks:
+            return self._add_on(features)
+        seen = is_seen(features)
+        cells = self.prototypes.new_full((*seen.shape, self.prototypes.shape[1]), BLANK)
+        return cells.index_put_((seen,), self._add_on(features[seen])) if seen.any() else cells
+
+    def _add_on(self, features: Tensor) -> Tensor:
         hidden = dict(self.add_on["hidden"].named_parameters())
         # Standardising the layer's weights is far less work than standardising every cell.
         weight = hidden["weight"] / self.feature_spread
         bias = hidden["bias"] - (weight * self.feature_mean).sum(1)
         scores: Tensor = self.add_on["out"](_linear(features, weight, bias).relu())
         return scores.float().sigmoid()
+
+
+def is_seen(features: Tensor) -> Tensor:
+    """Of `features` (…, C), those that are not blank. A few channels are enough to tell."""
+    return features[..., :8].any(-1)
 
 
 def _linear(features: Tensor, weight: Tensor, bias: Tensor) -> Tensor:

@@ -41,7 +41,8 @@ class Objective(nn.Module):
             drawn_share = cells.shape[1] / self.recipe.encoder.grid.cells
             top_k = max(1, round(self.recipe.head.top_k * drawn_share))
             nearest, _ = equations.nearest_cells(distances, top_k)
-            points = equations.pooled_similarity(nearest) @ self.weights.T
+            similarity = equations.pooled_similarity(nearest)
+            points = similarity @ self.weights.T
             own = self.own[batch.labels]
             terms = {
                 "cross_entropy": nn.functional.cross_entropy(
@@ -50,6 +51,11 @@ class Objective(nn.Module):
                 "cluster": weights.cluster_weight * equations.cluster_loss(nearest, own),
                 "separation": weights.separation_weight * equations.separation_loss(nearest, own),
             }
+            if weights.diversity_weight:
+                terms["diversity"] = weights.diversity_weight * equations.diversity_loss(similarity)
+            if batch.teacher is not None:
+                loss = equations.distillation_loss(points, batch.teacher)
+                terms["distillation"] = weights.distillation_weight * loss
             if batch.background is not None:
                 loss = equations.mask_loss(distances, batch.background, own)
                 terms["mask"] = weights.mask_weight * loss

@@ -1,5 +1,6 @@
 from dataclasses import replace
 
+from ml.close_ups.settings import CloseUps
 from ml.prototypes.recipes import (
     Augmentation,
     Head,
@@ -44,6 +45,26 @@ QUICK = Recipe(
     last_layer=LastLayer(
         "l-bfgs", passes=100, rate=1e-3, sparsity_weight=1e-4, start_weight=2, anchor_weight=1e-3
     ),
+)
+
+BEST = replace(
+    QUICK,
+    encoder=replace(QUICK.encoder, windows=1, blocks=(12,)),
+    close_ups=CloseUps(
+        size=168,
+        views=2,
+        epochs=8,
+        least_steps=30,
+        tuned_blocks=6,
+        rate=3e-5,
+        token_share=0.66,
+        zoom=0.2,
+        colour=0.4,
+    ),
+    head=replace(QUICK.head, top_k=64),
+    losses=replace(QUICK.losses, diversity_weight=1, distillation_weight=10),
+    main=replace(_QUICK_LEARNING, epochs=5),
+    augmentation=replace(QUICK.augmentation, cell_share=1, swap_background=False),
 )
 
 _PAPER_LEARNING = Learning(

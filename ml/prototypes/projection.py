@@ -10,6 +10,7 @@ from torch import Tensor
 from ml.errors import InputError
 from ml.grid import IN_LESION_SHARE, Grid
 from ml.prototypes import equations
+from ml.prototypes.pooling import FAR
 from ml.samples import Sample
 
 # Stricter than "in the lesion", so that no prototype hangs on how a mask was scaled.
@@ -39,7 +40,7 @@ def nearest_candidates(
         nearest = (
             equations.quick_distances(chunk, prototypes).masked_fill(barred, torch.inf).min(-1)
         )
-        distances.append(nearest.values.cpu())
+        distances.append(nearest.values.where(nearest.values < FAR, torch.inf).cpu())
         cells.append(nearest.indices.cpu())
         start += len(chunk)
     return torch.cat(distances), torch.cat(cells)

@@ -1,10 +1,11 @@
 """A recipe: everything that decides how a prototype network is trained."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
+from ml.close_ups.settings import CloseUps
 from ml.errors import InputError
-from ml.settings import Encoder, PixelChanges, Schedule, setting
+from ml.settings import OUTLINING, Encoder, PixelChanges, Schedule, setting
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,16 @@ class Losses:
         "Examples per step",
         "How many kept and discarded patches, drawn at random, each step embeds again.",
         ge=1,
+        le=1000,
+    )
+    diversity_weight: float = setting(
+        "Diversity", "Keeps prototypes from rising and falling together.", 0.0, ge=0, le=1000
+    )
+    distillation_weight: float = setting(
+        "Distillation",
+        "With close-ups, pulls the points towards those of the tuned classifier.",
+        0.0,
+        ge=0,
         le=1000,
     )
 
@@ -131,6 +142,13 @@ class Recipe:
     main: Learning = setting("Main training", "")
     projection: Projection = setting("Projection", "")
     last_layer: LastLayer = setting("Last layer", "")
+    close_ups: CloseUps | None = setting("Close-ups", "", None)
+
+    @property
+    def surveyed_by(self) -> Encoder:
+        """A review needs every cell. Close-ups have paid for the features that outlines need."""
+        blocks = OUTLINING.blocks if self.close_ups else self.encoder.blocks
+        return replace(self.encoder, frozen=True, blocks=blocks)
 
     def __post_init__(self) -> None:
         cells = self.encoder.grid.cells
@@ -144,7 +162,11 @@ class Recipe:
             raise InputError("A frozen backbone cannot learn. Set its learning rates to 0.")
         changes = self.augmentation
         changes.check(self.encoder)
-        if not self.encoder.frozen and (changes.cell_share < 1 or changes.swap_background):
+        if self.close_ups:
+            self.close_ups.check(self.encoder)
+        is_plain = self.encoder.frozen and not self.close_ups
+        if not is_plain and (changes.cell_share < 1 or changes.swap_background):
             raise InputError(
-                "augmentation.cell_share and augmentation.swap_background need a frozen backbone."
+                "augmentation.cell_share and augmentation.swap_background need a frozen backbone, "
+                "and no close-ups."
             )

@@ -12,6 +12,7 @@ from ml.inputs import Inputs
 from ml.progress import Stage
 from ml.prototypes import equations
 from ml.prototypes.network import PrototypeNetwork
+from ml.prototypes.pooling import FAR
 from ml.prototypes.scores import Scores
 from ml.samples import File, Sample
 
@@ -79,7 +80,7 @@ def scores_of(distances: Tensor, lesion_shares: Tensor, top_k: int) -> tuple[Sco
         similarity=equations.pooled_similarity(nearest).numpy(),
         peak=distances.argmin(-1).int().numpy(),
         peak_similarity=top[..., 0].contiguous().numpy(),
-        mean_similarity=maps.mean(-1).numpy(),
+        mean_similarity=maps.where(distances < FAR, torch.nan).nanmean(-1).numpy(),
         outside=((top * is_outside).sum(-1) / top.sum(-1)).numpy(),
     )
     return scores, maps.numpy()

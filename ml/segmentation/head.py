@@ -1,9 +1,8 @@
 import torch
 from torch import Tensor, nn
 
-from ml.settings import Encoder
+from ml.settings import OUTLINING
 
-ENCODER = Encoder("dinov2", frozen=True, size=224, windows=1, blocks=(3, 6, 12))
 SIDE = 64
 """Of the pixels that the head is given, and of the map that it gives."""
 
@@ -22,9 +21,9 @@ class Head(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.register_buffer("feature_mean", torch.zeros(ENCODER.channels))
-        self.register_buffer("feature_spread", torch.ones(ENCODER.channels))
-        self.narrow = _layer(ENCODER.channels, 96, size=1)
+        self.register_buffer("feature_mean", torch.zeros(OUTLINING.channels))
+        self.register_buffer("feature_spread", torch.ones(OUTLINING.channels))
+        self.narrow = _layer(OUTLINING.channels, 96, size=1)
         self.context = nn.ModuleList(_layer(96, 96, dilation=each) for each in (1, 2, 4))
         self.coarse = _layer(96, 32, size=1)
         self.pixels = nn.Conv2d(12, 16, 3, padding=1)
@@ -34,7 +33,7 @@ class Head(nn.Module):
     def forward(self, features: Tensor, pixels: Tensor) -> Tensor:
         """Log odds of lesion (B, SIDE, SIDE), from (B, L, C) and (B, SIDE, SIDE, 3)."""
         mean, spread = self.feature_mean.to(features), self.feature_spread.to(features)
-        cells = ((features - mean) / spread).unflatten(1, (ENCODER.grid.side, -1))
+        cells = ((features - mean) / spread).unflatten(1, (OUTLINING.grid.side, -1))
         maps = self.narrow(cells.permute(0, 3, 1, 2))
         for layer in self.context:
             maps = maps + layer(maps)

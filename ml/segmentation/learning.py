@@ -14,7 +14,8 @@ from ml.images import lesion_shares, read_image, read_mask, square_pixels
 from ml.inputs import Inputs
 from ml.progress import Report
 from ml.samples import Sample
-from ml.segmentation.head import ENCODER, SIDE, Head
+from ml.segmentation.head import SIDE, Head
+from ml.settings import OUTLINING
 from ml.shuffling import Shuffle
 
 BATCH_SIZE, WEIGHT_DECAY = 16, 0.05
@@ -35,7 +36,7 @@ class Views:
     def epoch(self, random: torch.Generator) -> Iterator["Views"]:
         for rows in Shuffle(len(self.lesion), BATCH_SIZE).epoch(random):
             flips = torch.rand(len(rows), 2, generator=random) < 0.5
-            cells = self.features[rows].unflatten(1, (ENCODER.grid.side, -1))
+            cells = self.features[rows].unflatten(1, (OUTLINING.grid.side, -1))
             pixels, lesion = flip(self.pixels[rows], flips), flip(self.lesion[rows], flips)
             yield Views(flip(cells, flips).flatten(1, 2), pixels, lesion)
 

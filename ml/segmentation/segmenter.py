@@ -1,6 +1,6 @@
 import hashlib
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path, PurePath
 
 import numpy as np
@@ -32,10 +32,12 @@ def fingerprints(sample: Sample) -> list[int]:
 
 
 class Segmenter:
-    """The shipped head, on `inputs` of `head.ENCODER`."""
+    """The shipped head, on `inputs` of `OUTLINING`."""
 
-    def __init__(self, inputs: Inputs) -> None:
-        tensors = safetensors.torch.load_file(SHIPPED_FILE)
+    def __init__(self, inputs: Inputs, tensors: Mapping[str, torch.Tensor] | None = None) -> None:
+        """`tensors` are those of a head that was shipped at another time."""
+        self.tensors = tensors or safetensors.torch.load_file(SHIPPED_FILE)
+        tensors = dict(self.tensors)
         self._seen = set(tensors.pop(SEEN).tolist())
         self.inputs, self._head = inputs, Head()
         self._head.load_state_dict(tensors)

@@ -17,10 +17,11 @@ from ml.inputs import Inputs
 from ml.progress import silent
 from ml.samples import Sample
 from ml.segmentation.clinics import elsewhere
-from ml.segmentation.head import ENCODER, SIDE, Head
+from ml.segmentation.head import SIDE, Head
 from ml.segmentation.learning import Views, pixels_and_masks, teach
 from ml.segmentation.outlines import outline_of
 from ml.segmentation.segmenter import SEEN, SHIPPED_FILE, fingerprints
+from ml.settings import OUTLINING
 
 CHANGED_COPIES, EPOCHS, RATE = 1, 8, 3e-3
 _CHUNK = 16
@@ -31,7 +32,9 @@ def views(inputs: Inputs, samples: Sequence[Sample], changed: Sequence[bool]) ->
     """One copy of each image for each of `changed`: as it is, or as if from another clinic."""
     random, parts = torch.Generator().manual_seed(0), []
     for chunk in itertools.batched(samples, _CHUNK):
-        plain = [each.to(inputs.compute.device) for each in pixels_and_masks(chunk, ENCODER.pixels)]
+        plain = [
+            each.to(inputs.compute.device) for each in pixels_and_masks(chunk, OUTLINING.pixels)
+        ]
         for is_changed in changed:
             pixels, lesion = elsewhere(plain[0], plain[1], random) if is_changed else plain
             both = torch.cat([pixels, lesion[..., None]], dim=-1).permute(0, 3, 1, 2)
@@ -76,7 +79,7 @@ def main() -> None:
     parser.add_argument("folder", type=Path, help="With images/, masks/ and metadata.csv.")
     folder = parser.parse_args().folder
     train, val = samples_in(folder, "train"), samples_in(folder, "val")
-    inputs = Inputs(ENCODER, choose_compute())
+    inputs = Inputs(OUTLINING, choose_compute())
     checks = {"plain": views(inputs, val, [False]), "changed": views(inputs, val, [True])}
     head = new_head(inputs, views(inputs, train, [False] + [True] * CHANGED_COPIES), checks)
     save(head, train + val)

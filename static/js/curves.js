@@ -1,8 +1,8 @@
 import uPlot from "../vendor/uplot-1.6.32/uPlot.esm.js";
 
 const VALIDATION = { balanced_accuracy: "balanced accuracy", auc: "AUC" };
-const COLOURS = ["#3b82f6", "#e07b00", "#12a37f", "#c65aa0", "#8a8a8a"];
-const DASHES = [[], [8, 4], [2, 3], [10, 3, 2, 3], [4, 4]];
+const COLOURS = ["#3b82f6", "#e07b00", "#12a37f", "#c65aa0", "#8a8a8a", "#d64545", "#8b6fe0", "#a08a00"];
+const DASHES = [[], [8, 4], [2, 3], [10, 3, 2, 3], [4, 4], [12, 4], [2, 6], [6, 2]];
 const HEIGHT = 220;
 
 const section = document.getElementById("curves");
@@ -24,7 +24,9 @@ function makeChart(element, keys) {
     series: [{ label: "epoch" }, ...series],
   };
   const chart = new uPlot(options, [], element);
-  new ResizeObserver(() => chart.setSize({ width: element.clientWidth, height: HEIGHT })).observe(element);
+  const observer = new ResizeObserver(() => chart.setSize({ width: element.clientWidth, height: HEIGHT }));
+  observer.observe(element);
+  chart.hooks.destroy = [() => observer.disconnect()];
   return chart;
 }
 
@@ -37,7 +39,11 @@ function draw() {
     const keys = Object.keys(epochs[0]).filter(wanted);
     element.hidden = !keys.length;
     if (element.hidden) continue;
-    if (!charts.has(element)) charts.set(element, makeChart(element, keys));
+    // Tuning a backbone has other losses than the training that follows it.
+    if (charts.get(element)?.series.length !== keys.length + 1) {
+      charts.get(element)?.destroy();
+      charts.set(element, makeChart(element, keys));
+    }
     charts.get(element).setData(["epoch", ...keys].map((key) => epochs.map((epoch) => epoch[key])));
   }
 }

@@ -1,6 +1,7 @@
 import pytest
 
 from ml.cache import Cache
+from ml.close_ups.inputs import CloseUpInputs
 from ml.fit import Checkpoints
 from ml.inputs import Inputs
 from ml.progress import silent
@@ -35,6 +36,8 @@ def cache(tmp_path_factory):
 def train(cache, tmp_path):
     def run(recipe, samples, report=silent, resume_from=None, val=(), survey=None, classes=CLASSES):
         inputs = Inputs(recipe.encoder, COMPUTE, cache)
+        if recipe.close_ups:
+            inputs = CloseUpInputs(inputs, recipe.close_ups, {}).tuned_on(samples, 3, silent, None)
         inputs.hold(samples[::2])
         training = Training(recipe, classes, samples, val, inputs, 3, survey)
         return training.run(report, Checkpoints(tmp_path / "checkpoint", resume_from))

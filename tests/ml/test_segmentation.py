@@ -13,10 +13,10 @@ from ml.inputs import Inputs
 from ml.progress import silent
 from ml.samples import File
 from ml.segmentation.doubts import dice, doubts_about
-from ml.segmentation.head import ENCODER
 from ml.segmentation.learning import soft_dice
 from ml.segmentation.outlines import outline_of
 from ml.segmentation.segmenter import SHIPPED_FILE, Segmenter
+from ml.settings import OUTLINING
 from tests import drawn
 from tests.ml.small import COMPUTE
 
@@ -64,7 +64,7 @@ def test_an_outline_has_no_specks_and_no_holes():
 
 
 def test_the_shipped_head_outlines_real_lesions_that_it_never_saw(real_data):
-    segmenter = Segmenter(Inputs(ENCODER, COMPUTE))
+    segmenter = Segmenter(Inputs(OUTLINING, COMPUTE))
     test = samples_in(real_data / "ham10000", "test")[::25]
     (seen, *_) = samples_in(real_data / "ham10000", "val", ["df"])
     assert SHIPPED_FILE.stat().st_size < 2_000_000
@@ -80,7 +80,7 @@ def test_it_learns_how_a_data_set_draws_its_masks(samples, cache, tmp_path):
         return replace(sample, mask=File.at(drawn.save(wide, tmp_path / f"{sample.name}.png")))
 
     wide = list(map(drawn_wide, samples))
-    segmenter = Segmenter(Inputs(ENCODER, COMPUTE, cache))
+    segmenter = Segmenter(Inputs(OUTLINING, COMPUTE, cache))
     before = mean_dice(segmenter, wide[::5])
     segmenter.learn([each for each in wide if each not in wide[::5]], silent)
     assert mean_dice(segmenter, wide[::5]) > before + 0.03

@@ -19,9 +19,12 @@ from ml.prototypes.presets import PAPER, QUICK
 from ml.prototypes.telltales import telltale_cells
 from ml.samples import File, Sample
 from tests import drawn
-from tests.ml.small import CLASSES, COMPUTE, SMALL_PAPER, SMALL_QUICK, score
+from tests.ml.small import CLASSES, COMPUTE, SMALL_BEST, SMALL_PAPER, SMALL_QUICK, score
 
 both_recipes = pytest.mark.parametrize("recipe", [SMALL_QUICK, SMALL_PAPER], ids=["quick", "paper"])
+every_recipe = pytest.mark.parametrize(
+    "recipe", [SMALL_QUICK, SMALL_BEST, SMALL_PAPER], ids=["quick", "best", "paper"]
+)
 
 
 def same_weights(first, second):
@@ -31,7 +34,7 @@ def same_weights(first, second):
     )
 
 
-@both_recipes
+@every_recipe
 def test_prototypes_are_real_patches_that_a_saved_model_finds_again(
     recipe, samples, train, tmp_path
 ):
@@ -90,7 +93,7 @@ def test_the_mask_loss_moves_the_evidence_into_the_lesion(samples, train):
     assert outside(QUICK.losses.mask_weight) < outside(0) - 0.05
 
 
-@both_recipes
+@every_recipe
 def test_without_the_mask_loss_masks_play_no_part(recipe, samples, train):
     recipe = replace(recipe, mask_loss=False)
     bare = [replace(sample, mask=None) for sample in samples]
