@@ -1,3 +1,4 @@
+import functools
 from pathlib import Path
 from typing import cast
 
@@ -35,7 +36,7 @@ from worker.evaluating import SCORING, score
 from worker.loading import familiarity_inputs, inputs_for, require_outlines
 from worker.segmenting import make_masks
 
-CHECKPOINT, TUNING_CHECKPOINT = "checkpoint.pt", "tuning.pt"
+CHECKPOINT = "checkpoint.pt"
 
 
 def import_libraries() -> None:
@@ -53,7 +54,7 @@ def train(attempt: Attempt) -> None:
     if isinstance(recipe, Recipe) and recipe.close_ups:
         require_outlines("The recipe's close-ups need", "choose another recipe")
         inputs = CloseUpInputs(inputs, recipe.close_ups, {}).tuned_on(
-            train, frozen.seed, attempt.report, _checkpoints(attempt, TUNING_CHECKPOINT)
+            train, frozen.seed, attempt.report, functools.partial(_checkpoints, attempt)
         )
     everything = [sample for split in Split for sample in frozen.samples(home, split)]
     inputs.prepare(everything, attempt.report)

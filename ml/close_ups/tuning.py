@@ -117,6 +117,7 @@ def tune(
     samples: Sequence[Sample],
     cut: Callable[[File], CloseUp],
     *,
+    title: str,
     compute: Compute,
     seed: int,
     report: Report,
@@ -132,7 +133,7 @@ def tune(
         ),
     ]
     phase = Phase(
-        "Tuning the backbone",
+        title,
         settings.epochs,
         groups,
         "one-cycle",
