@@ -1,4 +1,3 @@
-import functools
 from pathlib import Path
 from typing import cast
 
@@ -36,7 +35,7 @@ from worker.evaluating import SCORING, score
 from worker.loading import familiarity_inputs, inputs_for, require_outlines
 from worker.segmenting import make_masks
 
-CHECKPOINT = "checkpoint.pt"
+CHECKPOINT, TUNING_CHECKPOINT = "checkpoint.pt", "tuning.pt"
 
 
 def import_libraries() -> None:
@@ -54,7 +53,7 @@ def train(attempt: Attempt) -> None:
     if isinstance(recipe, Recipe) and recipe.close_ups:
         require_outlines("The recipe's close-ups need", "choose another recipe")
         inputs = CloseUpInputs(inputs, recipe.close_ups, {}).tuned_on(
-            train, frozen.seed, attempt.report, functools.partial(_checkpoints, attempt)
+            train, frozen.seed, attempt.report, _checkpoints(attempt, TUNING_CHECKPOINT)
         )
     everything = [sample for split in Split for sample in frozen.samples(home, split)]
     inputs.prepare(everything, attempt.report)

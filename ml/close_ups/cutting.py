@@ -36,7 +36,7 @@ class CloseUp:
     def cells_inside(self, side: int) -> NDArray[np.bool_]:
         """(side²,): the image's cells that are half lesion, or the best of a smaller lesion."""
         shares = lesion_shares(self.lesion, side)
-        return shares >= min(0.5, shares.max())
+        return shares >= min(0.5, float(shares.max()))
 
     def to_bytes(self) -> bytes:
         buffer = io.BytesIO()

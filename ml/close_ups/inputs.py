@@ -3,7 +3,7 @@
 import contextlib
 import functools
 import hashlib
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from ml.close_ups.cutting import CloseUp, close_up
-from ml.close_ups.settings import MOST_ROUNDS, CloseUps
+from ml.close_ups.settings import CloseUps
 from ml.close_ups.tuning import tune
 from ml.close_ups.viewer import Viewer
 from ml.device import on_each_core
@@ -65,53 +65,35 @@ class CloseUpInputs(Inputs):
             yield
 
     def tuned_on(
-        self,
-        train: Sequence[Sample],
-        seed: int,
-        report: Report,
-        checkpoints: Callable[[str], Checkpoints | None] = lambda _name: None,
+        self, train: Sequence[Sample], seed: int, report: Report, checkpoints: Checkpoints | None
     ) -> "CloseUpInputs":
-        """Each round is cached, so that training again after a review takes only seconds."""
-        count = self.settings.rounds
+        """Cached, so that training again after a review takes only seconds."""
         if not self.settings.epochs:
             return self
 
-        def make(number: int) -> bytes:
+        def make() -> bytes:
             self.segmenter.inputs.prepare(train, report)
             stage = Stage(report, "Cutting out each lesion", len(train))
             for _ in on_each_core(self.cut, [sample.image for sample in train]):
                 stage.advance()
+            viewer, compute = Viewer(self, self.settings), self.compute
             tuned = tune(
-                Viewer(self, self.settings),
+                viewer,
                 self.settings,
                 train,
                 self.cut,
-                title=f"Tuning the backbone, round {number + 1} of {count}",
-                compute=self.compute,
-                seed=seed * MOST_ROUNDS + number,
+                compute=compute,
+                seed=seed,
                 report=report,
-                checkpoints=checkpoints(f"tuning-{number}.pt"),
+                checkpoints=checkpoints,
             )
             return safetensors.torch.save(tuned)
 
         lessons = [(sample.image.digest, sample.label) for sample in train]
-        settings, rounds = replace(self.settings, views=1, rounds=1), []
-        for number in range(count):
-            key = (
-                CACHE_VERSION,
-                "tuned",
-                self.encoder,
-                self._cut_kind,
-                settings,
-                seed,
-                number,
-                lessons,
-            )
-            work = functools.partial(make, number)
-            content = self.cache.get_or_make(key, work) if self.cache else work()
-            rounds.append(safetensors.torch.load(content))
-        means = {name: torch.stack([each[name] for each in rounds]).mean(0) for name in rounds[0]}
-        return CloseUpInputs(self, self.settings, means)
+        settings = replace(self.settings, views=1)
+        key = CACHE_VERSION, "tuned", self.encoder, self._cut_kind, settings, seed, lessons
+        content = self.cache.get_or_make(key, make) if self.cache else make()
+        return CloseUpInputs(self, self.settings, safetensors.torch.load(content))
 
     def seen(self, samples: Sequence[Sample]) -> NDArray[np.bool_]:
         """(N, L): the cells that are not blank."""

@@ -3,8 +3,6 @@ from dataclasses import dataclass
 from ml.errors import InputError
 from ml.settings import Encoder, setting
 
-MOST_ROUNDS = 100
-
 
 @dataclass(frozen=True)
 class CloseUps:
@@ -14,12 +12,9 @@ class CloseUps:
     views: int = setting(
         "Views", "Turned and mirrored copies whose features are averaged.", ge=1, le=8
     )
-    rounds: int = setting(
-        "Tuning rounds", "Each starts afresh, and their weights are averaged.", ge=1, le=MOST_ROUNDS
-    )
     epochs: int = setting(
         "Tuning epochs",
-        "Of each round. 0 leaves the backbone as it is.",
+        "Before any prototype is learnt. 0 leaves the backbone as it is.",
         ge=0,
         le=1000,
     )

@@ -117,7 +117,6 @@ def tune(
     samples: Sequence[Sample],
     cut: Callable[[File], CloseUp],
     *,
-    title: str,
     compute: Compute,
     seed: int,
     report: Report,
@@ -133,7 +132,7 @@ def tune(
         ),
     ]
     phase = Phase(
-        title,
+        "Tuning the backbone",
         settings.epochs,
         groups,
         "one-cycle",

@@ -53,7 +53,6 @@ BEST = replace(
     close_ups=CloseUps(
         size=168,
         views=2,
-        rounds=3,
         epochs=4,
         least_steps=30,
         tuned_blocks=6,

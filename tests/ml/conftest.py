@@ -37,7 +37,7 @@ def train(cache, tmp_path):
     def run(recipe, samples, report=silent, resume_from=None, val=(), survey=None, classes=CLASSES):
         inputs = Inputs(recipe.encoder, COMPUTE, cache)
         if recipe.close_ups:
-            inputs = CloseUpInputs(inputs, recipe.close_ups, {}).tuned_on(samples, 3, silent)
+            inputs = CloseUpInputs(inputs, recipe.close_ups, {}).tuned_on(samples, 3, silent, None)
         inputs.hold(samples[::2])
         training = Training(recipe, classes, samples, val, inputs, 3, survey)
         return training.run(report, Checkpoints(tmp_path / "checkpoint", resume_from))

@@ -16,7 +16,7 @@ SMALL_BEST = replace(
     batch_size=5,
     least_steps=12,
     encoder=replace(BEST.encoder, blocks=(3,)),
-    close_ups=replace(BEST.close_ups, size=84, rounds=1, epochs=2, least_steps=1, tuned_blocks=1),
+    close_ups=replace(BEST.close_ups, size=84, epochs=2, least_steps=1, tuned_blocks=1),
     head=replace(BEST.head, prototypes_per_class=2),
     main=replace(BEST.main, epochs=3),
 )

@@ -131,7 +131,7 @@ def test_tuning_resumes_and_is_not_repeated(samples, cache, tmp_path):
         inputs = CloseUpInputs(plain, SMALL_BEST.close_ups, {})
         inputs.segmenter.inputs.cache = shared
         checkpoints = Checkpoints(tmp_path / "checkpoint", resume_from)
-        return inputs.tuned_on(samples, 3, report, lambda _: checkpoints).tuned
+        return inputs.tuned_on(samples, 3, report, checkpoints).tuned
 
     def stop_in_second_epoch(phase, *_):
         if "epoch 2 " in phase:
@@ -147,17 +147,6 @@ def test_tuning_resumes_and_is_not_repeated(samples, cache, tmp_path):
     assert all(torch.equal(whole[name], resumed[name]) for name in whole)
     assert tuned(None, silent, tmp_path / "checkpoint").keys() == whole.keys()
     assert tuned(own, lambda *_: pytest.fail("It was tuned again.")).keys() == whole.keys()
-
-
-def test_rounds_differ_and_are_averaged(samples, cache):
-    def tuned(rounds):
-        settings = replace(SMALL_BEST.close_ups, rounds=rounds)
-        inputs = CloseUpInputs(Inputs(SMALL_BEST.encoder, COMPUTE, cache), settings, {})
-        return inputs.tuned_on(samples, 3, silent).tuned["last_layer.weight"].float()
-
-    first, both = tuned(1), tuned(2)
-    assert not torch.equal(first, both)
-    assert both.norm() == pytest.approx(first.norm(), rel=0.3)
 
 
 def test_points_come_from_inside_the_outline_and_no_prototype_from_outside(

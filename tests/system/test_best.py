@@ -10,7 +10,7 @@ SMALL = [
     "encoder.blocks=3",
     "close_ups.size=84",
     "close_ups.epochs=1",
-    "close_ups.least_steps=4",
+    "close_ups.least_steps=8",
     "main.epochs=2",
 ]
 
