@@ -151,6 +151,8 @@ class Recipe:
         return replace(self.encoder, frozen=True, blocks=blocks)
 
     def __post_init__(self) -> None:
+        if self.close_ups:
+            self.close_ups.check(self.encoder)
         cells = self.encoder.grid.cells
         if self.head.top_k > cells:
             raise InputError(f"head.top_k is {self.head.top_k}, and an image has {cells} cells.")
@@ -162,8 +164,6 @@ class Recipe:
             raise InputError("A frozen backbone cannot learn. Set its learning rates to 0.")
         changes = self.augmentation
         changes.check(self.encoder)
-        if self.close_ups:
-            self.close_ups.check(self.encoder)
         is_plain = self.encoder.frozen and not self.close_ups
         if not is_plain and (changes.cell_share < 1 or changes.swap_background):
             raise InputError(
