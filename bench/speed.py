@@ -43,7 +43,7 @@ def serving(home: Path) -> Iterator[tuple[str, float]]:
     yield "--help", median_seconds(lambda: installation.run("--help"), STARTS)
     started, images = time.perf_counter(), iter(sorted((DATA / "isic2017/images").iterdir()))
     with Server(installation) as server:
-        server.api.get(server.url).raise_for_status()
+        server.api.get(server.url, follow_redirects=True).raise_for_status()
         yield "serve, to its first page", time.perf_counter() - started
 
         def upload() -> None:

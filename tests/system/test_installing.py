@@ -40,4 +40,4 @@ def test_installed_it_serves_imports_trains_and_explains(source, collection, tmp
         told = server.api.post("/runs/1/explanations", files={"file": ("mole.png", picture)})
         assert told.json()["prediction"] == "mel"
         for address in ("/runs/1/results", "/static/js/heat-maps.js"):
-            assert server.api.get(server.url + address).status_code == 200
+            assert server.api.get(server.url + address, follow_redirects=True).status_code == 200
