@@ -20,6 +20,7 @@ from app.settings import PACKAGE_ROOT, Settings
 from ml.cache import Cache
 from ml.errors import InputError
 from ml.files import write_whole
+from ml.samples import File
 
 DATABASE_FILE = "protoloupe.sqlite3"
 
@@ -84,6 +85,9 @@ class Home:
     def stored_file(self, digest: str) -> Path:
         """Where the image or mask with this content hash lies."""
         return self.folder / "files" / digest[:2] / digest
+
+    def file(self, digest: str) -> File:
+        return File(self.stored_file(digest), digest)
 
     def store(self, content: bytes) -> str:
         """Keep a file by its content hash, which is returned."""

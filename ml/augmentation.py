@@ -5,6 +5,7 @@ import math
 import torch
 from torch import Tensor
 
+from ml.device import sent
 from ml.settings import PixelChanges
 
 _LUMA = torch.tensor([0.299, 0.587, 0.114])
@@ -43,6 +44,7 @@ def jitter_colours(pixels: Tensor, strength: float, hue: float, random: torch.Ge
     matrix = brightness * contrast * (_RGB_TO_YIQ.inverse() @ turn @ _RGB_TO_YIQ @ saturate)
 
     flat = pixels.flatten(1, 2).float()
-    grey = flat.mean(dim=1, keepdim=True) @ _LUMA.to(flat.device)[:, None]
-    offset = (brightness * (1 - contrast)).to(flat.device) * grey
-    return torch.baddbmm(offset, flat, matrix.mT.to(flat.device)).clamp_(0, 255).view(pixels.shape)
+    grey = flat.mean(dim=1, keepdim=True) @ sent(_LUMA, flat.device)[:, None]
+    offset = sent(brightness * (1 - contrast), flat.device) * grey
+    changed = torch.baddbmm(offset, flat, sent(matrix.mT, flat.device))
+    return changed.clamp_(0, 255).view(pixels.shape)

@@ -60,9 +60,17 @@ def choose_compute(name: str = "auto") -> Compute:
     return Compute(device, torch.bfloat16 if has_bfloat16 else torch.float32)
 
 
+def sent(tensor: torch.Tensor, device: torch.device) -> torch.Tensor:
+    """From the CPU. A plain copy would wait until a GPU has done all that it was given."""
+    # On Apple's, the tensor could change before it is copied.
+    return tensor.to(device, non_blocking=device.type != "mps")
+
+
 def pieces_to_fit(encoder: Encoder, pixels: torch.Tensor, *, is_mixed: bool) -> int:
     """Into how many pieces a batch must be cut for a backbone to learn from it."""
-    room = torch.cuda.mem_get_info(pixels.device)[1] / 2 if pixels.is_cuda else _TRAINING_BYTES
+    room = _TRAINING_BYTES
+    if pixels.is_cuda:
+        room = torch.cuda.get_device_properties(pixels.device).total_memory / 2
     each = (encoder.pixels / 224) ** 2 * encoder.architecture.training_mb * 1e6
     return math.ceil(len(pixels) / max(1, room // (each if is_mixed else 2 * each)))
 

@@ -10,7 +10,7 @@ import safetensors.numpy
 import scipy
 
 from ml.cards import FAMILIAR_FILE
-from ml.images import glance_at, square_pixels
+from ml.images import read_square
 from ml.inputs import Inputs
 from ml.metrics import Floats
 from ml.progress import Report
@@ -78,6 +78,5 @@ def _look(inputs: Inputs, image: File) -> Floats:
 
 def _detail(image: File) -> float:
     """In grey levels, how much a slight blur would change."""
-    side = ENCODER.pixels
-    grey = square_pixels(glance_at(image.path, 2 * side).image, side).mean(-1)
+    grey = read_square(image.path, ENCODER.pixels).mean(-1)
     return float(np.abs(grey - scipy.ndimage.gaussian_filter(grey, 1)).mean())

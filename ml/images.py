@@ -16,6 +16,7 @@ MAX_PIXELS = 80_000_000
 _SPECK = 0.002
 # Scaling a mask rounds its sides, which shifts its proportions a little.
 _PROPORTION_TOLERANCE = 0.02
+_LEAST_DECODED = 448
 _OUR_MASK = "White is lesion"
 FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP", "GIF", "AVIF", "JPEG2000", "PPM")
 SUFFIXES = frozenset(
@@ -146,6 +147,11 @@ def check_mask(mask: NDArray[np.bool_], width: int, height: int) -> None:
 def square_pixels(image: Image.Image, size: int) -> NDArray[np.uint8]:
     """The plain resize that a network is given: (size, size, 3)."""
     return np.array(image.resize((size, size), Image.Resampling.BILINEAR))
+
+
+def read_square(path: Path, size: int) -> NDArray[np.uint8]:
+    """`square_pixels` of a file, of which a large JPEG is decoded only as finely as it must be."""
+    return square_pixels(glance_at(path, max(2 * size, _LEAST_DECODED)).image, size)
 
 
 def lesion_shares(mask: NDArray[np.bool_], side: int) -> NDArray[np.float32]:

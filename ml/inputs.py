@@ -12,9 +12,9 @@ import torch
 from torch import Tensor, nn
 
 from ml.cache import Cache
-from ml.device import Compute, on_each_core
+from ml.device import Compute, on_each_core, sent
 from ml.errors import InputError
-from ml.images import lesion_shares, read_image, read_mask, square_pixels
+from ml.images import lesion_shares, read_mask, read_square
 from ml.progress import Report, Stage
 from ml.samples import File, Sample
 from ml.settings import Encoder
@@ -107,9 +107,9 @@ class Inputs:
 
     def hold(self, samples: Sequence[Sample]) -> None:
         """Keep as many as fit at hand, since training comes back to them many times."""
-        if not (self.cache and self.encoder.frozen):
-            return
         device, count = self.compute.device, math.prod(self._shape)
+        if not (self.cache and (self.encoder.frozen or device.type == "cuda")):
+            return
         room = torch.cuda.mem_get_info(device)[0] // 4 if device.type == "cuda" else _HELD_BYTES
         for sample in samples[: room // (count * self._dtype.itemsize)]:
             key = self._key(self._kind, sample.image)
@@ -132,12 +132,12 @@ class Inputs:
         device = self.compute.device
         shape = self._shape if cells is None else (len(cells), self._shape[1])
         batch = torch.empty(len(images), *shape, dtype=self._dtype, device=device)
-        wanted = None if cells is None else torch.tensor(cells, device=device)
+        wanted = None if cells is None else sent(torch.tensor(cells), device)
         for row, image in zip(batch, images, strict=True):
             whole = self._held.get(image.digest)
             if whole is None:
                 content = bytearray(self._image(image))
-                whole = torch.frombuffer(content, dtype=self._dtype).view(self._shape).to(device)
+                whole = sent(torch.frombuffer(content, dtype=self._dtype).view(self._shape), device)
             if wanted is None:
                 row.copy_(whole)
             else:
@@ -165,7 +165,7 @@ class Inputs:
             return bytes(self._features(image).cpu().contiguous().view(torch.uint8).numpy())
 
     def _pixels(self, image: File) -> Tensor:
-        return torch.from_numpy(square_pixels(read_image(image.path), self.encoder.pixels))
+        return torch.from_numpy(read_square(image.path, self.encoder.pixels))
 
     def _features(self, image: File) -> Tensor:
         features: Tensor = self.backbone(self._pixels(image)[None].to(self.compute.device))

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from ml.grid import Grid
-from ml.images import lesion_shares, read_image, read_mask, square_pixels
+from ml.images import glance_at, lesion_shares, read_mask, square_pixels
 from ml.metrics import Floats
 from ml.samples import Sample
 
@@ -62,7 +62,7 @@ def _grey(image: Image.Image) -> Floats:
 
 def _clarity(sample: Sample) -> dict[str, Floats]:
     """For each topic, how clearly each cell shows it. Zero or less is not at all."""
-    image, side = read_image(sample.image.path), GRID.side
+    image, side = glance_at(sample.image.path, 2 * _SIDE).image, GRID.side
     grey = _grey(image)
     lesion = read_mask(sample.mask.path) if sample.mask else rough_lesion(image)
     shares = lesion_shares(lesion, side).reshape(side, side)

@@ -20,11 +20,15 @@ def save_network(network: nn.Module, bundle: Path, tuned: Mapping[str, Tensor] =
 
 
 def load_network[Network: nn.Module](network: Network, bundle: Path, compute: Compute) -> Network:
-    tensors = safetensors.torch.load_file(bundle / NETWORK_FILE).items()
-    network.load_state_dict({name: each for name, each in tensors if not name.startswith(_TUNED)})
+    network.load_state_dict(_read(bundle, tuned=False))
     return network.to(compute.device).eval()
 
 
 def load_tuned(bundle: Path) -> dict[str, Tensor]:
-    tensors = safetensors.torch.load_file(bundle / NETWORK_FILE).items()
-    return {name.removeprefix(_TUNED): each for name, each in tensors if name.startswith(_TUNED)}
+    return _read(bundle, tuned=True)
+
+
+def _read(bundle: Path, *, tuned: bool) -> dict[str, Tensor]:
+    with safetensors.safe_open(bundle / NETWORK_FILE, "pt") as file:
+        names = (name for name in file.offset_keys() if name.startswith(_TUNED) == tuned)
+        return {name.removeprefix(_TUNED): file.get_tensor(name) for name in names}

@@ -13,7 +13,6 @@ from app.patterns import discoveries, models, suggestions
 from app.patterns.discoveries import Wanted
 from app.runs.inputs import FrozenImage
 from ml.device import choose_compute
-from ml.fit import Checkpoints
 from ml.grid import centre
 from ml.images import read_image
 from ml.networks import load_network
@@ -25,7 +24,7 @@ from ml.progress import Stage, silent
 from ml.prototypes.card import ModelCard
 from ml.samples import Sample
 from worker.segmenting import make_masks
-from worker.training import CHECKPOINT
+from worker.training import checkpoints_of
 
 
 def discover(attempt: Attempt) -> None:
@@ -53,9 +52,8 @@ def discover(attempt: Attempt) -> None:
     )
     how = wanted.method, wanted.tiling, wanted.most_tiles, wanted.seed
     compute, draft = choose_compute(home.settings.device), attempt.folder / "results"
-    checkpoints = Checkpoints(attempt.folder / CHECKPOINT, attempt.latest(CHECKPOINT))
     figures = Discovery(collection, *how, compute, home.cache, attempt.report).run(
-        draft, checkpoints
+        draft, checkpoints_of(attempt)
     )
     left_out = {why: count for why, count in (images.left_out | figures.left_out).items() if count}
 

@@ -15,7 +15,7 @@ from app.masks.segmenting import Outcome, Wanted
 from ml.errors import InputError
 from ml.images import mask_as_png, read_mask
 from ml.progress import Stage
-from ml.samples import File, Sample
+from ml.samples import Sample
 from ml.segmentation.doubts import doubts_about
 from ml.segmentation.outlines import Outline
 from ml.segmentation.segmenter import MOST_LEARNT, Segmenter
@@ -113,8 +113,4 @@ def _outlines(
 
 
 def _sample(home: Home, image: Image) -> Sample:
-    def file(digest: str) -> File:
-        return File(home.stored_file(digest), digest)
-
-    mask = file(image.mask_digest) if image.mask_digest else None
-    return Sample(image.id, image.name, file(image.digest), mask, label=0, lesion=image.id)
+    return datasets.sample_of(home, image, label=0, lesion=image.id)

@@ -35,8 +35,6 @@ from worker.evaluating import SCORING, score
 from worker.loading import familiarity_inputs, inputs_for, require_outlines
 from worker.segmenting import make_masks
 
-CHECKPOINT, TUNING_CHECKPOINT = "checkpoint.pt", "tuning.pt"
-
 
 def import_libraries() -> None:
     """What PyTorch would import only at the first step, which takes it two seconds."""
@@ -53,12 +51,12 @@ def train(attempt: Attempt) -> None:
     if isinstance(recipe, Recipe) and recipe.close_ups:
         require_outlines("The recipe's close-ups need", "choose another recipe")
         inputs = CloseUpInputs(inputs, recipe.close_ups, {}).tuned_on(
-            train, frozen.seed, attempt.report, _checkpoints(attempt, TUNING_CHECKPOINT)
+            train, frozen.seed, attempt.report, checkpoints_of(attempt, "tuning.pt")
         )
     everything = [sample for split in Split for sample in frozen.samples(home, split)]
     inputs.prepare(everything, attempt.report)
     inputs.hold(everything)
-    checkpoints = _checkpoints(attempt, CHECKPOINT)
+    checkpoints = checkpoints_of(attempt)
     model: Model | Classifier
     if isinstance(recipe, BlackBoxRecipe):
         model = train_classifier(
@@ -66,8 +64,6 @@ def train(attempt: Attempt) -> None:
         )
     else:
         survey = _survey(attempt, frozen, recipe)
-        if isinstance(inputs, CloseUpInputs):
-            surveys.folder_of(home, frozen).write_seen(inputs.seen(train))
         training = Training(recipe, classes, train, val, inputs, frozen.seed, survey)
         model = training.run(attempt.report, checkpoints)
     finish(attempt, frozen, model)
@@ -85,6 +81,8 @@ def finish(attempt: Attempt, frozen: RunInputs, model: Model | Classifier) -> No
     else:
         found |= _save_black_box(model, frozen, cast(dict[Split, Floats], found), draft)
     _save_familiarity(attempt, splits[Split.TRAIN], looker.inputs, draft)
+    if isinstance(looker.inputs, CloseUpInputs):
+        np.save(draft / service.SEEN_FILE, looker.inputs.seen(splits[Split.TRAIN]))
 
     with attempt.finishing() as session:
         run = _run(session, attempt)
@@ -98,7 +96,7 @@ def finish(attempt: Attempt, frozen: RunInputs, model: Model | Classifier) -> No
             file.replace(service.bundle_of(home, run) / file.name)
 
 
-def _checkpoints(attempt: Attempt, name: str) -> Checkpoints:
+def checkpoints_of(attempt: Attempt, name: str = "checkpoint.pt") -> Checkpoints:
     return Checkpoints(attempt.folder / name, attempt.latest(name))
 
 
@@ -159,5 +157,5 @@ def _survey(attempt: Attempt, frozen: RunInputs, recipe: Recipe) -> Survey:
         inputs.prepare(samples, attempt.report)
         attempt.report("Preparing the review", 0)
         masks = inputs.lesion_shares(samples).numpy()
-        folder.write(survey_of(inputs, samples), masks, find_lessons(samples))
+        folder.write(survey_of(inputs, samples, home.folder), masks, find_lessons(samples))
     return folder.survey()

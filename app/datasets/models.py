@@ -75,9 +75,14 @@ class Label(Table):
 
 class Image(Table):
     __tablename__ = "images"
-    # It holds all that a data set's counts need, so that they read no row.
+    # They hold all that the counts of a data set and of its masks need, so those read no row.
     __table_args__ = (
         Index(None, "label_id", "split", "excluded", "mask_digest"),
+        Index(
+            "ix_images_masks",
+            *("dataset_id", "excluded", "mask_doubt", "mask_verdict", "mask_origin"),
+            *("original_mask", "mended_mask"),
+        ),
         {"sqlite_autoincrement": True},
     )
     noun = "image"

@@ -7,7 +7,7 @@ from app.datasets import health, service
 from app.datasets.classes import CLASS_TITLES
 from app.datasets.importing import service as imports
 from app.datasets.models import Dataset
-from app.datasets.service import PAGE_SIZE, Page, Shown
+from app.datasets.service import Page, Shown
 from app.experiments import sweeps
 from app.feedback import valid_sets
 from app.masks import checking
@@ -83,9 +83,7 @@ def health_page(
 ) -> Response:
     dataset = fetch(session, Dataset, dataset_id)
     finding = next((each for each in health.check(session, dataset) if each.kind == kind), None)
-    groups = finding.groups if finding else []
-    some = groups[(page - 1) * PAGE_SIZE :][:PAGE_SIZE]
-    shown = Page[list[health.Member]](items=some, total=len(groups), page=page)
+    shown = Page.of(finding.groups if finding else [], page)
     return render(request, "datasets/health.html", dataset=dataset, finding=finding, groups=shown)
 
 

@@ -14,11 +14,12 @@ from ml import drawing
 from ml.close_ups.cutting import lesion_and_shown
 from ml.errors import InputError
 from ml.grid import Box, Grid, surroundings
-from ml.images import glance_at, read_image, read_mask
+from ml.images import glance_at, read_mask
 from ml.metrics import Floats
 from ml.segmentation.outlines import mask_of
 
 _TILE, SMALL, LARGE = 160, 300, 720
+_MOST_ENLARGED = 1000
 # Raise this when the same picture would be drawn differently.
 _CACHE_VERSION = 1
 
@@ -105,8 +106,9 @@ def render(home: Home, picture: Picture) -> bytes:
 
 
 def _draw(picture: Picture) -> bytes:
-    is_whole = picture.crop_to is None
-    image = glance_at(picture.file, picture.size).image if is_whole else read_image(picture.file)
+    left, top, right, bottom = picture.crop_to or drawing.WHOLE
+    share = max(right - left, bottom - top, 1 / _MOST_ENLARGED)
+    image = glance_at(picture.file, math.ceil(picture.size / share)).image
     if picture.crop_to and picture.cell:
         return drawing.as_jpeg(drawing.crop(image, picture.crop_to, picture.cell, picture.size))
     image = drawing.scaled(image, picture.size, picture.crop_to or drawing.WHOLE)

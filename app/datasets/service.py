@@ -1,5 +1,5 @@
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, Self
 
 from pydantic import BaseModel, Field
 from sqlalchemy import func, select
@@ -7,7 +7,10 @@ from sqlalchemy.orm import Session
 
 from app.database import NotFoundError, fetch, visible
 from app.datasets.models import Dataset, Image, Label, MaskOrigin, Membership, Split
+from app.home import Home
+from app.memo import remembered
 from ml.errors import InputError
+from ml.samples import Sample
 
 MAX_NAME_LENGTH = 100
 PAGE_SIZE = 48
@@ -61,6 +64,11 @@ class Page[Item](BaseModel):
     total: int
     page: int
     page_size: int = PAGE_SIZE
+
+    @classmethod
+    def of(cls, everything: Sequence[Item], page: int, size: int = PAGE_SIZE) -> Self:
+        items = list(everything[(page - 1) * size : page * size])
+        return cls(items=items, total=len(everything), page=page, page_size=size)
 
 
 def free_name(session: Session, name: str) -> str:
@@ -131,6 +139,7 @@ def images_of(session: Session, dataset: Dataset, *, excluded_too: bool = False)
     return session.scalars(its if excluded_too else its.filter_by(excluded=False)).all()
 
 
+@remembered(16, lambda _session, dataset: (dataset.version, dataset.deleted))
 def credits_of(session: Session, dataset: Dataset) -> list[Credit]:
     given = Image.credit.is_not(None) | Image.licence.is_not(None)
     counts = select(Image.credit, Image.licence, func.count()).filter_by(dataset_id=dataset.id)
@@ -143,6 +152,12 @@ def image_in(session: Session, dataset_id: int, image_id: int) -> Image:
     if image.dataset_id != dataset_id:
         raise NotFoundError(f"Data set {dataset_id} has no image {image_id}.")
     return image
+
+
+def sample_of(home: Home, image: Image, label: int, lesion: int) -> Sample:
+    """With today's mask."""
+    mask = home.file(image.mask_digest) if image.mask_digest else None
+    return Sample(image.id, image.name, home.file(image.digest), mask, label, lesion)
 
 
 def image_info(image: Image) -> ImageInfo:

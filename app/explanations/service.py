@@ -25,7 +25,7 @@ from app.runs.models import Evaluation, Run
 from ml.errors import InputError
 from ml.files import write_whole
 from ml.grid import Box
-from ml.images import lesion_shares, read_image
+from ml.images import glance_at, lesion_shares
 from ml.prototypes.explanation import evidence_map, explain, share_outside, unexplained
 from ml.samples import File
 from ml.segmentation.outlines import mask_of
@@ -119,7 +119,7 @@ def class_when_evaluated(home: Home, evaluation: Evaluation, image: Image) -> st
 
 def checked_digest(name: str, stream: IO[bytes]) -> str:
     try:
-        read_image(stream)
+        glance_at(stream, 1)
     except InputError as error:
         raise InputError(f"{name} cannot be explained: {error}.") from error
     stream.seek(0)

@@ -11,7 +11,7 @@ from sqlalchemy.orm import Session
 from app.datasets import service as datasets
 from app.datasets.models import Dataset, Image, Split
 from app.feedback import valid_sets
-from app.feedback.models import Reason, ValidSet, Verdict
+from app.feedback.models import Example, Patch, Reason, ValidSet, Verdict
 from app.feedback.patches import Judgement, patch_at
 from app.feedback.valid_sets import Maker
 from app.wording import count, validation_errors
@@ -36,8 +36,8 @@ class ValidSetFile(BaseModel):
 
 
 def export(session: Session, valid_set: ValidSet) -> ValidSetFile:
-    images = select(Image.id, Image.digest).filter_by(dataset_id=valid_set.dataset_id)
-    digests = dict(session.execute(images).all())
+    images = select(Image.id, Image.digest).join(Patch).join(Example)
+    digests = dict(session.execute(images.filter_by(valid_set_id=valid_set.id)).all())
     return ValidSetFile.model_validate(
         {
             "dataset": session.get_one(Dataset, valid_set.dataset_id).name,

@@ -61,7 +61,7 @@ class Decision(Dated, Table):
     __tablename__ = "decisions"
     __table_args__ = (Index(None, "patch_id", "user_id"), {"sqlite_autoincrement": True})
 
-    user_id: Mapped[int] = mapped_column(ForeignKey("users.id"))
+    user_id: Mapped[int] = mapped_column(ForeignKey("users.id"), index=True)
     rule: Mapped[str | None]
     """Set when a rule decided, and the user only ran it."""
     action: Mapped[str] = mapped_column(index=True)

@@ -44,8 +44,8 @@ def similar_to_image(
     cell: int = 0,
 ) -> list[Item]:
     """The training patches that look most like one cell of an image."""
-    digest = fetch(session, Image, image_id).digest
-    return similar.to(home, broker, knowledge, File(home.stored_file(digest), digest), cell)
+    file = home.file(fetch(session, Image, image_id).digest)
+    return similar.to(home, broker, knowledge, file, cell)
 
 
 @router.get("/uploads/{upload_id}/similar")

@@ -69,7 +69,7 @@ class Knowledge:
         self.given = self.frozen.examples if runs.shows_examples(session, run) else []
         """The run's examples, unless they would tell a reviewer what others decided."""
         self.imported = _imported(session, run)
-        self.folder = surveys.folder_of(home, self.frozen)
+        self.folder, self._bundle = surveys.folder_of(home, self.frozen), runs.bundle_of(home, run)
         arrays = evaluations.arrays_of(home, evaluations.own(session, run)[Split.TRAIN])
         self.labels, self.scores = arrays.labels, arrays.scores
         self.judged = [each for each in judged if each.image_id in self.rows]
@@ -126,7 +126,7 @@ class Knowledge:
     def seen(self) -> NDArray[np.bool_]:
         """(N, L): the cells that the model looks at."""
         if self.card.recipe.close_ups:
-            return self.folder.seen()
+            return np.asarray(np.load(self._bundle / runs.SEEN_FILE, mmap_mode="r"))
         return np.broadcast_to(True, (len(self.images), self.grid.cells))
 
     @property

@@ -117,5 +117,5 @@ def what_if_page(
         "review/what_if.html",
         run=runs.info(knowledge.run),
         prototypes=list(map(knowledge.item, knowledge.prototypes)),
-        substitutes=what_if.substitutes(knowledge),
+        substitutes=what_if.offered(knowledge),
     )

@@ -18,7 +18,7 @@ from app.jobs import service as jobs
 from app.jobs.asking import ask
 from app.jobs.broker import Broker
 from app.jobs.models import Job, Queue, State
-from app.review.knowledge import Item, Knowledge
+from app.review.knowledge import Item, Knowledge, Place
 from app.runs import evaluations, prototypes
 from app.runs import service as runs
 from app.runs.models import Run
@@ -29,6 +29,7 @@ from ml.prototypes.explanation import evidence_outside, softmax, total_points
 PREPARE_JOB, PREVIEW_JOB, SAVE_JOB = "prepare_what_if", "preview_what_if", "save_what_if"
 # A first swap embeds every training image, which takes minutes if the cache was emptied.
 PATIENCE = timedelta(minutes=10)
+MOST_OFFERED = 60
 
 
 class Swap(BaseModel, extra="forbid"):
@@ -65,12 +66,22 @@ class Preview(BaseModel):
     changes: list[Change]
 
 
-def substitutes(knowledge: Knowledge) -> list[Item]:
+def offered(knowledge: Knowledge) -> list[Item]:
+    """The newest substitutes of each class."""
+    places = _substitutes(knowledge)
+    by_class = (
+        [place for place in places if knowledge.images[place[0]].label == label][:MOST_OFFERED]
+        for label in range(len(knowledge.card.classes))
+    )
+    return [knowledge.item(place) for each in by_class for place in each]
+
+
+def _substitutes(knowledge: Knowledge) -> list[Place]:
     """The kept patches that are no prototype yet, the newest first."""
     kept = (each for each in reversed(knowledge.judged) if each.verdict is Verdict.KEEP)
     places = dict.fromkeys(map(knowledge.place_of, kept))
     return [
-        knowledge.item(place)
+        place
         for place in places
         # A coarse cell may hold a discarded patch beside the kept one.
         if place not in knowledge.prototypes
@@ -149,7 +160,8 @@ def _check(knowledge: Knowledge, edits: Edits) -> None:
         if name not in remaining:
             raise InputError(f"The class “{name}” needs at least one prototype.")
 
-    free = {(item.image_id, item.cell): item.class_name for item in substitutes(knowledge)}
+    images = ((knowledge.images[row], cell) for row, cell in _substitutes(knowledge))
+    free = {(image.id, cell): card.classes[image.label] for image, cell in images}
     for swap in edits.swaps:
         name = prototypes.find(card, swap.prototype).class_name
         if free.pop((swap.image_id, swap.cell), None) != name:

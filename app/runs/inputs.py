@@ -30,7 +30,7 @@ from ml.errors import InputError
 from ml.grid import Box, Grid
 from ml.presets import AnyRecipe
 from ml.prototypes.recipes import Recipe
-from ml.samples import File, Sample
+from ml.samples import Sample
 
 _LIBRARIES = ("protoloupe", "torch", "timm", "numpy", "pillow")
 
@@ -51,14 +51,9 @@ class FrozenImage(BaseModel):
     not_lesion: tuple[Box, ...] = ()
 
     def sample(self, home: Home) -> Sample:
-        def file(digest: str) -> File:
-            return File(home.stored_file(digest), digest)
-
-        mask = file(self.mask_digest) if self.mask_digest else None
-        patches = self.kept, self.discarded, self.not_lesion
-        return Sample(
-            self.id, self.name, file(self.digest), mask, self.label, self.lesion, *patches
-        )
+        mask = home.file(self.mask_digest) if self.mask_digest else None
+        image, patches = home.file(self.digest), (self.kept, self.discarded, self.not_lesion)
+        return Sample(self.id, self.name, image, mask, self.label, self.lesion, *patches)
 
 
 class Summary(BaseModel):

@@ -38,6 +38,8 @@ from ml.prototypes.recipes import Recipe
 from ml.settings import rebuild
 
 INPUTS_FILE = "inputs.json"
+SEEN_FILE = "seen.npy"
+"""(N, L), with close-ups: the cells of the training images that are not blank."""
 
 _load_card = functools.lru_cache(maxsize=64)(ModelCard.load)
 

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 from pydantic import TypeAdapter
 
 from app.home import Home
@@ -16,7 +15,7 @@ from ml.lessons import Lesson
 from ml.metrics import Floats
 from ml.spreading.survey import Survey
 
-_load_survey = functools.lru_cache(maxsize=2)(Survey.load)
+_load_survey = functools.lru_cache(maxsize=8)(Survey.load)
 
 
 @dataclass(frozen=True)
@@ -25,26 +24,19 @@ class SurveyFolder:
 
     @property
     def is_written(self) -> bool:
-        return (self.path / "survey.safetensors").exists()
+        return (self.path / "looks.npy").exists()
 
     def write(self, survey: Survey, masks: Floats, lessons: Sequence[Lesson]) -> None:
         write_whole(self.path / "masks.float32", masks.tobytes())
         write_whole(self.path / "lessons.json", TypeAdapter(Sequence[Lesson]).dump_json(lessons))
-        write_whole(self.path / "survey.safetensors", survey.to_bytes())  # Last: see `is_written`.
+        survey.save(self.path)  # Last: see `is_written`.
 
     def survey(self) -> Survey:
-        return _load_survey(self.path / "survey.safetensors")
+        return _load_survey(self.path)
 
     def masks(self) -> Floats:
         shares = np.asarray(np.memmap(self.path / "masks.float32", np.float32, "r"))
         return shares.reshape(len(self.survey().looks), -1)
-
-    def write_seen(self, seen: NDArray[np.bool_]) -> None:
-        write_whole(self.path / "seen.bool", seen.tobytes())
-
-    def seen(self) -> NDArray[np.bool_]:
-        """(N, L): the cells that close-ups do not blank."""
-        return np.fromfile(self.path / "seen.bool", np.bool_).reshape(len(self.survey().looks), -1)
 
     def lessons(self) -> list[Lesson]:
         return TypeAdapter(list[Lesson]).validate_json((self.path / "lessons.json").read_bytes())

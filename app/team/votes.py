@@ -13,7 +13,7 @@ from sqlalchemy.orm import Session
 from app.accounts.models import User
 from app.datasets import members
 from app.datasets.models import Dataset, Image
-from app.datasets.service import PAGE_SIZE, Page
+from app.datasets.service import Page
 from app.feedback import decisions, valid_sets
 from app.feedback.decisions import Author
 from app.feedback.models import Decision, Patch, ValidSet, Verdict
@@ -106,12 +106,11 @@ def overview(session: Session, dataset: Dataset, page: int = 1) -> Overview:
                 last_decision=count.last.get(user.id),
             )
         )
-    shown = count.disputes[(page - 1) * PAGE_SIZE :][:PAGE_SIZE]
     return Overview(
         people=people,
         shared=count.shared,
         alpha=count.alpha,
-        disputes=Page[Dispute](items=shown, total=len(count.disputes), page=page),
+        disputes=Page[Dispute].of(count.disputes, page),
         open_disputes=sum(each.settled is None for each in count.disputes),
     )
 

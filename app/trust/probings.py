@@ -11,7 +11,7 @@ from app.runs import evaluations
 from app.runs.models import Evaluation, Run
 from app.trust.models import Probing
 from ml.errors import InputError
-from ml.samples import File, Sample, a_few_of
+from ml.samples import Sample, a_few_of
 
 PROBE_JOB = "probe"
 MOST_IMAGES = 100
@@ -46,14 +46,9 @@ def samples_for(home: Home, session: Session, evaluation: Evaluation) -> list[Sa
     arrays = evaluations.arrays_of(home, evaluation)
     now = datasets.images_of(session, evaluation.dataset, excluded_too=True)
     images = {image.id: image for image in now}
-
-    def file(digest: str) -> File:
-        return File(home.stored_file(digest), digest)
-
-    def sample(image_id: int, label: int, lesion: int) -> Sample:
-        image = images[image_id]
-        mask = file(image.mask_digest) if image.mask_digest else None
-        return Sample(image_id, image.name, file(image.digest), mask, label, lesion)
-
     columns = (each.tolist() for each in (arrays.image_ids, arrays.labels, arrays.lesions))
-    return a_few_of(list(map(sample, *columns, strict=True)), MOST_IMAGES)
+    samples = [
+        datasets.sample_of(home, images[image_id], label, lesion)
+        for image_id, label, lesion in zip(*columns, strict=True)
+    ]
+    return a_few_of(samples, MOST_IMAGES)

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from ml.augmentation import augment
 from ml.black_box.classifier import Classifier, Network
 from ml.black_box.recipe import BlackBoxRecipe
-from ml.device import pieces_to_fit
+from ml.device import pieces_to_fit, sent
 from ml.fit import Checkpoints, Group, Outcome, Phase, fit
 from ml.inputs import Inputs
 from ml.metrics import measure
@@ -46,7 +46,7 @@ class _Batches:
                 inputs, _ = augment(inputs, self._changes, random)
                 pieces = pieces_to_fit(encoder, inputs, is_mixed=is_mixed)
             columns = inputs, self._labels[rows], self._weights[rows] / self._weights[rows].sum()
-            split = (each.to(inputs.device).tensor_split(pieces) for each in columns)
+            split = (sent(each, inputs.device).tensor_split(pieces) for each in columns)
             yield [_Piece(*piece) for piece in zip(*split, strict=True)]
 
 

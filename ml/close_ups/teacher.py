@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from torch import Tensor, nn
 
+from ml.device import sent
 from ml.prototypes.network import is_seen
 
 # So that an image keeps some cells, even if all of them are to be ignored.
@@ -23,5 +24,7 @@ def black_box_points(
     if background is not None:
         heeded *= (1 - background).clamp_min(_LEAST_HEEDED)
     means = (nn.functional.normalize(heeded, p=1, dim=1)[:, None] @ features.float())[:, 0]
-    weight, bias = (tuned[f"last_layer.{name}"].to(means) for name in ("weight", "bias"))
+    weight, bias = (
+        sent(tuned[f"last_layer.{name}"].float(), means.device) for name in ("weight", "bias")
+    )
     return nn.functional.linear(means, weight, bias)

@@ -12,7 +12,7 @@ from ml.augmentation import jitter_colours
 from ml.close_ups.cutting import FILLED, CloseUp
 from ml.close_ups.settings import CloseUps
 from ml.close_ups.viewer import LEAST_SHOWN, Viewer
-from ml.device import Compute
+from ml.device import Compute, sent
 from ml.fit import Checkpoints, Group, Outcome, Phase, adam, fit
 from ml.progress import Report
 from ml.samples import File, Sample
@@ -52,13 +52,13 @@ class _Batches:
     def epoch(self, random: torch.Generator) -> Iterator[_Batch]:
         for rows in self._shuffle.epoch(random):
             pixels = np.stack([self._cut(self._samples[row].image).pixels for row in rows.tolist()])
-            close_ups = torch.from_numpy(pixels).to(self._device).permute(0, 3, 1, 2).float()
+            close_ups = sent(torch.from_numpy(pixels), self._device).permute(0, 3, 1, 2).float()
             close_ups = moved(close_ups, self._viewer.pixels, self._settings.zoom, random)
             close_ups = recoloured(refocused(close_ups, random), self._settings.colour, random)
             is_shown = self._viewer.shown(close_ups) >= LEAST_SHOWN
-            draws = is_shown + torch.rand(is_shown.shape, generator=random).to(self._device)
+            draws = is_shown + sent(torch.rand(is_shown.shape, generator=random), self._device)
             tokens = draws.topk(self._token_count).indices
-            yield _Batch(close_ups, tokens, self.labels[rows].to(self._device))
+            yield _Batch(close_ups, tokens, sent(self.labels[rows], self._device))
 
 
 def moved(close_ups: Tensor, side: int, zoom: float, random: torch.Generator) -> Tensor:
@@ -70,7 +70,7 @@ def moved(close_ups: Tensor, side: int, zoom: float, random: torch.Generator) ->
     scales[:, 0] *= torch.where(mirror < 0, -1, 1)
     cos, sin = (math.pi * turn).cos(), (math.pi * turn).sin()
     matrix = torch.stack([cos, -sin, sin, cos], dim=1).view(count, 2, 2) * scales[:, None]
-    matrix = torch.cat([matrix, _SHIFT * shift[..., None]], dim=2).to(close_ups.device)
+    matrix = sent(torch.cat([matrix, _SHIFT * shift[..., None]], dim=2), close_ups.device)
     sources = nn.functional.affine_grid(matrix, [count, 4, side, side], align_corners=False)
     return nn.functional.grid_sample(close_ups, sources, align_corners=False)
 
@@ -78,7 +78,8 @@ def moved(close_ups: Tensor, side: int, zoom: float, random: torch.Generator) ->
 def refocused(close_ups: Tensor, random: torch.Generator) -> Tensor:
     """From sharpened to slightly blurred."""
     blur = torch.rand(len(close_ups), 1, 1, 1, generator=random) * 2 - 1
-    return close_ups.lerp(nn.functional.avg_pool2d(close_ups, 3, 1, 1), blur.to(close_ups.device))
+    blurred = nn.functional.avg_pool2d(close_ups, 3, 1, 1)
+    return close_ups.lerp(blurred, sent(blur, close_ups.device))
 
 
 def recoloured(close_ups: Tensor, strength: float, random: torch.Generator) -> Tensor:
@@ -87,7 +88,7 @@ def recoloured(close_ups: Tensor, strength: float, random: torch.Generator) -> T
     # Contrast turns on the mean colour, which the blank must not darken.
     mean = colours.sum((2, 3), keepdim=True) / opacity.sum((2, 3), keepdim=True).clamp_min(1)
     tint = 1 + _TINT * strength * (torch.rand(len(colours), 3, 1, 1, generator=random) * 2 - 1)
-    filled = ((colours + (1 - opacity) * mean) * tint.to(colours.device)).permute(0, 2, 3, 1)
+    filled = ((colours + (1 - opacity) * mean) * sent(tint, colours.device)).permute(0, 2, 3, 1)
     colours = jitter_colours(filled, strength, _HUE * strength, random).permute(0, 3, 1, 2)
     return torch.cat([colours * opacity, close_ups[:, 3:]], dim=1)
 

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ml.device import Compute
+from ml.device import Compute, sent
 from ml.fit import Checkpoints, Group, Outcome, Phase, adam, fit
 from ml.metrics import Floats, Integers
 from ml.patterns.methods import Method
@@ -28,7 +28,7 @@ def turned_and_zoomed(tiles: Tensor, random: torch.Generator) -> Tensor:
     swapped = torch.rand(len(tiles), 1, 1, generator=random) < 0.5
     matrices = nn.functional.pad(torch.where(swapped, matrices.flip(1), matrices), (0, 1))
     planes = tiles.permute(0, 3, 1, 2).float()
-    places = nn.functional.affine_grid(matrices.to(planes), list(planes.shape), False)
+    places = nn.functional.affine_grid(sent(matrices, planes.device), list(planes.shape), False)
     moved = nn.functional.grid_sample(
         planes, places, padding_mode="reflection", align_corners=False
     )
@@ -54,7 +54,7 @@ class Tiles:
 
     def batch(self, rows: Integers) -> tuple[Tensor, Tensor]:
         inputs, labels = (torch.from_numpy(each[rows]) for each in (self.inputs, self.labels))
-        return inputs.to(self.compute.device).float(), labels.to(self.compute.device)
+        return sent(inputs, self.compute.device).float(), sent(labels, self.compute.device)
 
     def epoch(self, random: torch.Generator) -> Iterator[tuple[Tensor, Tensor]]:
         for places in self._shuffle().epoch(random):

@@ -7,6 +7,7 @@ from torch import Tensor
 
 from ml.augmentation import augment, flip
 from ml.close_ups.teacher import black_box_points
+from ml.device import sent
 from ml.inputs import Inputs
 from ml.prototypes.examples import ExampleDraws, Examples
 from ml.prototypes.recipes import Recipe
@@ -62,10 +63,10 @@ class TrainingBatches:
         draw = self._features if self._recipe.encoder.frozen else self._pixels
         for rows in self._shuffle.epoch(random):
             inputs, lesion = draw(rows, random)
-            background = None if lesion is None else (1 - lesion).nan_to_num(0).to(device)
+            background = None if lesion is None else sent((1 - lesion).nan_to_num(0), device)
             count = self._recipe.losses.examples_per_step
             remembered, forgotten = (each.draw(count, random) for each in self._examples)
-            labels, teacher = self.labels[rows].to(device), None
+            labels, teacher = sent(self.labels[rows], device), None
             if self._recipe.losses.distillation_weight:
                 teacher = black_box_points(inputs, self._inputs.tuned, background)
             yield Batch(inputs, labels, background, remembered, forgotten, teacher)
@@ -105,6 +106,6 @@ def _swap_skin(
     places = torch.arange(skin.numel()).view_as(skin)
     donors = torch.where(skin & skin.roll(1, 0), places.roll(1, 0), places)
     any_skin = places[skin][torch.randint(int(skin.sum()), places.shape, generator=random)]
-    donors = torch.where(telltales, any_skin, donors).flatten().to(features.device)
+    donors = sent(torch.where(telltales, any_skin, donors).flatten(), features.device)
     swapped = features.flatten(0, 1).index_select(0, donors).view_as(features)
     return swapped, lesion.masked_fill(telltales, 0)

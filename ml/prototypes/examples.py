@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
+from ml.device import sent
 from ml.grid import Box
 from ml.inputs import Inputs
 from ml.samples import Sample
@@ -36,9 +37,9 @@ class ExampleDraws:
         if not self._images:
             return None
         drawn = torch.randperm(len(self._images), generator=random)[:count]
+        device = self._inputs.compute.device
         if self._features is None:
             inputs = self._inputs.load([self._images[index] for index in drawn.tolist()])
         else:
-            inputs = self._features[drawn]
-        device = self._inputs.compute.device
-        return Examples(inputs, self._cells[drawn].to(device), self._labels[drawn].to(device))
+            inputs = self._features[sent(drawn, device)]
+        return Examples(inputs, sent(self._cells[drawn], device), sent(self._labels[drawn], device))

@@ -42,6 +42,8 @@ class PrototypeNetwork(nn.Module):
         if not self._has_blanks:
             return self._add_on(features)
         seen = is_seen(features)
+        if not features.is_cpu:  # Picking cells out would wait for the device to count them.
+            return self._add_on(features).masked_fill(~seen[..., None], BLANK)
         cells = self.prototypes.new_full((*seen.shape, self.prototypes.shape[1]), BLANK)
         return cells.index_put_((seen,), self._add_on(features[seen])) if seen.any() else cells
 

@@ -79,7 +79,7 @@ class Objective(nn.Module):
             features = list(network.backbone(together).split(list(map(len, features))))
         cells = network.embed(features.pop(0))
         kept, discarded = (
-            network.embed(features.pop(0)[torch.arange(len(each.cells)), each.cells])
+            network.embed(features.pop(0).take_along_dim(each.cells[:, None, None], 1)[:, 0])
             if each
             else cells[:0, 0]
             for each in groups

@@ -8,9 +8,9 @@ import torch
 from torch import Tensor, nn
 
 from ml.augmentation import flip
-from ml.device import Compute
+from ml.device import Compute, sent
 from ml.fit import Group, Outcome, Phase, adam, fit
-from ml.images import lesion_shares, read_image, read_mask, square_pixels
+from ml.images import lesion_shares, read_mask, read_square
 from ml.inputs import Inputs
 from ml.progress import Report
 from ml.samples import Sample
@@ -34,7 +34,8 @@ class Views:
         return len(Shuffle(len(self.lesion), BATCH_SIZE))
 
     def epoch(self, random: torch.Generator) -> Iterator["Views"]:
-        for rows in Shuffle(len(self.lesion), BATCH_SIZE).epoch(random):
+        for drawn in Shuffle(len(self.lesion), BATCH_SIZE).epoch(random):
+            rows = sent(drawn, self.lesion.device)
             flips = torch.rand(len(rows), 2, generator=random) < 0.5
             cells = self.features[rows].unflatten(1, (OUTLINING.grid.side, -1))
             pixels, lesion = flip(self.pixels[rows], flips), flip(self.lesion[rows], flips)
@@ -42,7 +43,7 @@ class Views:
 
 
 def pixels_and_masks(samples: Sequence[Sample], side: int) -> tuple[Tensor, Tensor]:
-    pixels = [square_pixels(read_image(sample.image.path), side) for sample in samples]
+    pixels = [read_square(sample.image.path, side) for sample in samples]
     shares = [lesion_shares(read_mask(each.mask.path), side) for each in samples if each.mask]
     masks = torch.from_numpy(np.stack(shares)).view(len(samples), side, side)
     return torch.from_numpy(np.stack(pixels)), masks

@@ -7,7 +7,7 @@ import numpy as np
 import safetensors.torch
 import torch
 
-from ml.images import read_image, square_pixels
+from ml.images import read_square
 from ml.inputs import Inputs
 from ml.progress import Report
 from ml.samples import File, Sample
@@ -56,7 +56,7 @@ class Segmenter:
     def outlines(self, images: Sequence[File]) -> Iterator[Outline]:
         compute = self.inputs.compute
         for chunk in itertools.batched(images, _CHUNK):
-            small = np.stack([square_pixels(read_image(image.path), SIDE) for image in chunk])
+            small = np.stack([read_square(image.path, SIDE) for image in chunk])
             features, pixels = self.inputs.load(chunk), torch.from_numpy(small).to(compute.device)
             with torch.no_grad(), compute.autocast():
                 maps = self._head(features, pixels).cpu().numpy()

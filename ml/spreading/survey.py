@@ -1,13 +1,13 @@
 """A short description of how each cell of each training image looks."""
 
 import functools
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Self
 
 import numpy as np
-import safetensors.numpy
 
+from ml.files import writing_whole
 from ml.grid import Grid
 from ml.metrics import Floats, Integers
 
@@ -60,14 +60,16 @@ class Survey:
         rows = distances.min(axis=1).argsort(kind="stable")
         return rows, distances.argmin(axis=1)[rows]
 
-    def to_bytes(self) -> bytes:
-        # safetensors writes an array's memory as it lies, whatever its strides.
-        arrays = {name: np.ascontiguousarray(array) for name, array in vars(self).items()}
-        return safetensors.numpy.save(arrays)
+    def save(self, folder: Path) -> None:
+        """`looks.npy` comes last, so the rest is there if it is."""
+        for name, array in reversed(vars(self).items()):
+            with writing_whole(folder / f"{name}.npy") as stream:
+                np.save(stream, array)
 
     @classmethod
-    def load(cls, path: Path) -> Self:
-        return cls(**safetensors.numpy.load_file(path))
+    def load(cls, folder: Path) -> Self:
+        arrays = (np.load(folder / f"{each.name}.npy", mmap_mode="r") for each in fields(cls))
+        return cls(*map(np.asarray, arrays))
 
 
 def distance_from_centre(side: int) -> Floats:

@@ -1,6 +1,8 @@
-import itertools
+import tempfile
 from collections.abc import Sequence
+from pathlib import Path
 
+import numpy as np
 import torch
 
 from ml.inputs import Inputs
@@ -15,7 +17,7 @@ _CHUNK = 32
 _WHITENING = 0.25
 
 
-def survey_of(inputs: Inputs, samples: Sequence[Sample]) -> Survey:
+def survey_of(inputs: Inputs, samples: Sequence[Sample], scratch: Path | None = None) -> Survey:
     """Describe every cell by the features of `inputs`, whose backbone is frozen."""
     images = [sample.image for sample in samples]
     random = torch.Generator().manual_seed(0)
@@ -32,8 +34,11 @@ def survey_of(inputs: Inputs, samples: Sequence[Sample]) -> Survey:
     origin = mean @ axes.float()
 
     axes_there = axes.to(inputs.compute.device)
-    looks = [
-        ((inputs.load(chunk) @ axes_there).cpu() - origin).half()
-        for chunk in itertools.batched(images, _CHUNK)
-    ]
-    return Survey(torch.cat(looks).numpy(), axes.float().numpy(), origin.numpy())
+    # On disk, the number of images does not matter.
+    with tempfile.TemporaryFile(dir=scratch) as file:
+        shape = len(images), inputs.encoder.grid.cells, len(origin)
+        looks = np.memmap(file, np.float16, "w+", shape=shape)
+    for start in range(0, len(images), _CHUNK):
+        rows = slice(start, start + _CHUNK)
+        looks[rows] = ((inputs.load(images[rows]) @ axes_there).cpu() - origin).half().numpy()
+    return Survey(np.asarray(looks), axes.float().numpy(), origin.numpy())

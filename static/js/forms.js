@@ -50,6 +50,15 @@ document.addEventListener("change", ({ target }) => {
   if (target.form && "submitOnChange" in dataOf(target.form)) target.form.requestSubmit();
 });
 
+// An arrow key would choose the next option, and so submit, before the person reaches theirs.
+document.addEventListener("keydown", (event) => {
+  const { key, target } = event;
+  if (!key?.startsWith("Arrow") || !target.matches("[data-submit-on-change] select, select[name=dataset]")) return;
+  if (event.altKey || !target.showPicker) return;
+  event.preventDefault();
+  target.showPicker();
+});
+
 // Suggest a name from the path or file, until the person types their own.
 document.addEventListener("input", ({ target }) => {
   const name = document.getElementById(target.dataset.names);
