@@ -4,11 +4,13 @@ import argparse
 import contextlib
 import json
 import os
+import re
 import resource
 import shutil
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -26,6 +28,8 @@ class Result:
     seconds: float
     peak_gb: float
     """Of the largest process, which is the one that trains."""
+    unmapped_gb: float
+    """Likewise without its mapped files, by samples. 0 off Linux."""
 
 
 @dataclass(frozen=True)
@@ -46,7 +50,8 @@ class Installation:
             process = subprocess.Popen(
                 command, env=environment, stdout=out, stderr=err, preexec_fn=cap
             )
-            _, status, usage = os.wait4(process.pid, 0)
+            with _watching_memory(process.pid) as unmapped:
+                _, status, usage = os.wait4(process.pid, 0)
             seconds, process.returncode = time.perf_counter() - started, status
             stream = err if status else out
             stream.seek(0)
@@ -54,7 +59,7 @@ class Installation:
                 sys.exit(stream.read().decode())
             peak_bytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
             report = stream.read().decode().splitlines()[-1] if status else json.load(stream)
-            return Result(report, seconds, peak_bytes / 1e9)
+            return Result(report, seconds, peak_bytes / 1e9, max(unmapped) / 1e9)
 
     def reviewed(self, run: int, dataset: str, options: list[str], wrong: float = 0) -> int:
         """The run that two rounds of 50 decisions by the rule lead to."""
@@ -74,6 +79,25 @@ class Installation:
                 (self.home / shared).mkdir(exist_ok=True)
                 (other.home / shared).symlink_to((self.home / shared).resolve())
             yield other
+
+
+@contextlib.contextmanager
+def _watching_memory(parent: int) -> Iterator[list[int]]:
+    samples, ended = [0], threading.Event()
+
+    def watch() -> None:
+        while not ended.wait(0.5):
+            for file in Path("/proc").glob("[0-9]*/status"):
+                with contextlib.suppress(OSError):
+                    if f"PPid:\t{parent}\n" in (status := file.read_text()):
+                        found = re.findall(r"RssAnon:\s*(\d+)", status)
+                        samples.extend(1024 * int(kilobytes) for kilobytes in found)
+
+    threading.Thread(target=watch, daemon=True).start()
+    try:
+        yield samples
+    finally:
+        ended.set()
 
 
 def options(description: str | None) -> argparse.ArgumentParser:

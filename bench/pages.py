@@ -23,14 +23,16 @@ TARGET_MS, REPEATS = 100, 5
 LEFT_OUT = re.compile(r"/datasets/{dataset_id}/export|/bundle|/similar|/sign-in|/invitation")
 
 
-def fill(protoloupe: Installation, *, crowded: bool) -> None:
+def fill(protoloupe: Installation, changes: list[str], *, crowded: bool) -> None:
     protoloupe.run("import", DATA / "ham10000", "--name=ham10000")
     home = Home(Settings(home=protoloupe.home))
     with home.write() as session:
         crowding.repeat_images(session, 10 if crowded else 1)
-    run = protoloupe.run("train", "ham10000", f"--classes={CLASSES}")
+    settings = (f"--set={each}" for each in changes)
+    run = protoloupe.run("train", "ham10000", f"--classes={CLASSES}", *settings)
     images = run.report["summary"]["images"]["train"]
-    print(f"training on {images:,} images: {run.seconds:.0f} s, {run.peak_gb:.1f} GB")
+    memory = f"{run.peak_gb:.1f} GB, {run.unmapped_gb:.1f} GB without mapped files"
+    print(f"training on {images:,} images: {run.seconds:.0f} s, {memory}", flush=True)
     with home.write() as session:
         crowding.repeat_run(session, 200 if crowded else 2)
         crowding.add_decisions(session, *((50, 2000) if crowded else (5, 100)))
@@ -71,6 +73,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--home", type=Path, help="Keep both here, or use those that it holds.")
     parser.add_argument("--only", default="", help="A pattern of addresses.")
+    parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
     chosen = parser.parse_args()
     with commands.installation(chosen.home) as both:
         small, large = (Installation(both.home / name) for name in ("small", "crowded"))
@@ -79,7 +82,7 @@ def main() -> None:
             if not each.home.exists():
                 each.home.mkdir()
                 (each.home / "cache").symlink_to((both.home / "cache").resolve())
-                fill(each, crowded=each is large)
+                fill(each, chosen.set, crowded=each is large)
         threadpoolctl.threadpool_limits(1)  # As `serve` does.
         few, many = (measure(each, chosen.only) for each in (small, large))
     print("   small   first crowded  queries  (milliseconds)")

@@ -51,9 +51,9 @@ def aucs(home: Home, run_id: int, sets: dict[str, list[Sample]]) -> dict[str, fl
         inputs.prepare(samples, silent)
         similarity = scorer.score(samples, Stage(silent, "", len(samples))).similarity
         points = {"prototypes": total_points(card, similarity)}
-        features = inputs.load([sample.image for sample in samples])
-        if (teacher := black_box_points(features, inputs.tuned)) is not None:
-            points["black box"] = teacher.cpu().numpy()
+        if card.recipe.close_ups and card.recipe.close_ups.epochs:
+            features = inputs.load([sample.image for sample in samples])
+            points["black box"] = black_box_points(features, inputs.tuned).cpu().numpy()
         for model, each in points.items():
             found[f"{name}, {model}"] = measure(card.classes, labels, each).auc
     return found

@@ -1,6 +1,8 @@
 """Every speed figure of the reference task, each beside its baseline from the same run."""
 
 import argparse
+import io
+import os
 import statistics
 import subprocess
 import sys
@@ -8,6 +10,9 @@ import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from PIL import Image
+
+from app.jobs.processes import KEEP_FREED_MEMORY
 from bench import commands
 from bench.commands import CLASSES, DATA, Installation, Result
 from tests.running import Commands, Server, wait_for
@@ -34,8 +39,12 @@ def trainings(protoloupe: Installation, *, with_paper: bool) -> dict[str, Result
     runs["quick, warm, remembering"] = train("--seed=1", valid_set, "--set=spreading=false")
     if with_paper:
         runs["paper"] = train("--recipe=paper")
-        runs["paper, remembering"] = train("--recipe=paper", valid_set)
     return runs
+
+
+def enlarged(file: Path) -> bytes:
+    Image.open(file).resize((6000, 4000)).save(content := io.BytesIO(), "JPEG", quality=95)
+    return content.getvalue()
 
 
 def serving(home: Path) -> Iterator[tuple[str, float]]:
@@ -46,25 +55,28 @@ def serving(home: Path) -> Iterator[tuple[str, float]]:
         server.api.get(server.url, follow_redirects=True).raise_for_status()
         yield "serve, to its first page", time.perf_counter() - started
 
-        def upload() -> None:
-            file = {"file": ("mole.jpg", next(images).read_bytes())}
+        def upload(content: bytes | None = None) -> None:
+            file = {"file": ("mole.jpg", content or next(images).read_bytes())}
             server.api.post("/runs/1/explanations", files=file).raise_for_status()
 
         upload()
         time.sleep(15)  # The other worker is still loading PyTorch.
         yield "an upload to its explanation", median_seconds(upload, UPLOADS)
+        large = [enlarged(next(images)) for _ in range(STARTS)]
+        yield "the same of 24 megapixels", median_seconds(lambda: upload(large.pop()), STARTS)
         choices = {"dataset": "ham10000", "classes": CLASSES.split(",")}
         run = server.api.post("/runs", json=choices | {"settings": {"main.epochs": 1000}}).json()
         wait_for(lambda: "epoch" in str(server.get(f"/jobs/{run['job']}")))
-        yield "the same while a model trains", median_seconds(upload, UPLOADS)
+        yield "an upload while a model trains", median_seconds(upload, UPLOADS)
         server.api.post(f"/jobs/{run['job']}/cancel").raise_for_status()
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--short", action="store_true", help="Without `paper` and the pages.")
+    parser.add_argument("--home", type=Path, help="Keep the installation in this new folder.")
     chosen = parser.parse_args()
-    with commands.installation(None) as protoloupe:
+    with commands.installation(chosen.home) as protoloupe:
         baseline = commands.plain_seconds_per_image()
         protoloupe.run("import", DATA / "ham10000", "--name=ham10000")
         runs = trainings(protoloupe, with_paper=not chosen.short)
@@ -80,6 +92,8 @@ def main() -> None:
             )
         for name, seconds in serving(protoloupe.home):
             print(f"{name}: {seconds:.2f} s", flush=True)
+    as_workers_do = os.environ | KEEP_FREED_MEMORY
+    subprocess.run([sys.executable, "-m", "bench.remembering"], env=as_workers_do, check=True)
     if not chosen.short:
         subprocess.run([sys.executable, "-m", "bench.pages"], check=True)
 

@@ -7,6 +7,8 @@ from ml.close_ups.cutting import FILLED
 from ml.presets import AnyRecipe
 from ml.settings import Encoder
 
+WITHOUT_BFLOAT16 = 3.3
+"""How many times as long it takes."""
 _START_SECONDS = 4
 # Of a pass that also takes the gradients.
 _FORWARD_SHARE = 0.3

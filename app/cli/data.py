@@ -68,7 +68,7 @@ def delete(name: str, *, with_runs: bool, yes: bool, as_json: bool) -> None:
         dataset = datasets.find(session, name)
         what = deleting.consequences(home, session, dataset)
     things = [count(number, noun) for noun, number in what.goes.items()]
-    text = f"With “{dataset.name}” go {', '.join(things)}, which frees {size(what.bytes)} or more."
+    text = f"With “{dataset.name}” go {', '.join(things)}, which frees about {size(what.bytes)}."
     if what.runs:
         fate = "Deleted too" if with_runs else "Kept, unless you give --with-runs"
         text += f" {fate}: {count(len(what.runs), 'run')}."

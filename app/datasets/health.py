@@ -10,6 +10,7 @@ from sqlalchemy.orm import Session
 
 from app.datasets.classes import class_title
 from app.datasets.models import Dataset, Image, Label, Split
+from app.datasets.service import describe
 from app.datasets.splits import lesion_groups, split_groups
 from app.memo import remembered
 from app.wording import count
@@ -50,9 +51,9 @@ def check(session: Session, dataset: Dataset) -> list[Finding]:
     its = Image.dataset_id == dataset.id, ~Image.excluded
     findings = list(_of_rows(session, dataset))
     is_odd = (Image.mask_doubt >= 1) & Image.mask_verdict.is_(None)
-    totals = select(func.count().filter(Image.mask_digest.is_(None)), func.count().filter(is_odd))
-    missing, odd = session.execute(totals.where(*its)).one()
-    if missing:
+    odd = session.scalars(select(func.count()).where(*its, is_odd)).one()
+    (counts,) = describe(session, [dataset])
+    if missing := counts.images - counts.masks:
         text = f"No mask: {count(missing, 'image')}. Training makes those that were never there."
         findings.append(Finding(kind="no-mask", text=text, count=missing))
     if odd:

@@ -7,7 +7,9 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Sequence
 from typing import Protocol
 
+import numpy as np
 lazy import scipy.cluster.hierarchy
+lazy import scipy.sparse.csgraph
 
 from app.datasets.models import Image, Split
 from ml.fingerprints import look_alikes
@@ -75,14 +77,16 @@ def leaking(images: Sequence[Image]) -> set[int]:
 
 def _connected(*keys: Sequence[Hashable | None]) -> list[int]:
     """Number the rows so that two which share any key, directly or through others, are equal."""
-    rows = range(len(keys[0]))
-    groups = scipy.cluster.hierarchy.DisjointSet(rows)
+    count, firsts = len(keys[0]), list[int]()
     for column in keys:
         first_row: dict[Hashable, int] = {}
-        for row, key in enumerate(column):
-            if key is not None:
-                groups.merge(first_row.setdefault(key, row), row)
-    return [groups[row] for row in rows]
+        firsts += [
+            row if key is None else first_row.setdefault(key, row) for row, key in enumerate(column)
+        ]
+    ends = np.tile(np.arange(count), len(keys)), np.array(firsts, int)
+    links = scipy.sparse.coo_array((np.ones(len(firsts)), ends), (count, count))
+    groups: list[int] = scipy.sparse.csgraph.connected_components(links, directed=False)[1].tolist()
+    return groups
 
 
 def complete_splits(

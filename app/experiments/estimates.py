@@ -11,6 +11,7 @@ from sqlalchemy.orm import Session, undefer
 from app.datasets.models import Split
 from app.experiments.models import Member
 from app.experiments.plans import Objective, Plan
+from app.jobs import heartbeat
 from app.jobs.models import Job, State
 from app.runs.choices import recipe_for
 from app.runs.inputs import Summary
@@ -24,9 +25,10 @@ _RUNS_HEEDED = 30
 
 def seconds(session: Session, plan: Plan, members: Iterable[Member], summary: Summary) -> float:
     paces, arms = _paces(session), Counter((each.backbone, each.objective) for each in members)
+    guess = first_pace(session)
     recipes = ((_typical(plan, *arm), runs) for arm, runs in arms.items())
     return sum(
-        runs * _modelled(recipe, summary) * paces.get(recipe.encoder.frozen, 1)
+        runs * _modelled(recipe, summary) * paces.get(recipe.encoder.frozen, guess)
         for recipe, runs in recipes
     )
 
@@ -45,6 +47,12 @@ def looking_seconds(plan: Plan, summary: Summary, other_images: int) -> float:
     counts = summary.images[Split.TRAIN], sum(summary.images.values()) + other_images
     tuning = len(plan.seeds) * max(costs.close_up_seconds(each, *counts) for each in recipes)
     return outlining + tuning + sum(itertools.starmap(costs.encoding_seconds, images.items()))
+
+
+def first_pace(session: Session) -> float:
+    """Against the modelled time, by the workers' devices, for when no run has been timed."""
+    devices = {worker.device for worker in heartbeat.alive(session)} - {None}
+    return costs.WITHOUT_BFLOAT16 if devices == {"cpu, float32"} else 1
 
 
 def _typical(plan: Plan, backbone: str, objective: str) -> AnyRecipe:

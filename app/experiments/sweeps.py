@@ -91,7 +91,8 @@ def check(home: Home, session: Session, user: User, plan: Plan) -> tuple[Plan, F
             raise InputError(f"{other.name} has no other images of {' or '.join(summary.classes)}.")
     settled = {"dataset": dataset.id, "classes": summary.classes, "others": [e.id for e in others]}
     seconds = estimates.seconds(session, plan, members, summary)
-    seconds += estimates.looking_seconds(plan, summary, sum(each.images for each in others))
+    looking = estimates.looking_seconds(plan, summary, sum(each.images for each in others))
+    seconds += looking * estimates.first_pace(session)
     sentence = f"{count(len(members), 'run')}, in roughly {duration(seconds)}."
     forecast = Forecast(
         runs=len(members), seconds=seconds, sentence=sentence, notes=summary.notes()

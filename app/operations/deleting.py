@@ -1,5 +1,6 @@
 """Deleting a data set, with all that hangs on it."""
 
+import heapq
 import shutil
 from collections.abc import Iterable, Sequence
 
@@ -37,6 +38,8 @@ _TOLD: dict[type[Table], str] = {
     Annotation: "annotation",
 }
 
+_WEIGHED = 1000
+
 type Doomed = dict[type[Table], ColumnElement[bool]]
 
 
@@ -44,7 +47,7 @@ class Consequences(BaseModel):
     goes: dict[str, int]
     """How many of each thing."""
     bytes: int
-    """Of the images and masks that no other data set has."""
+    """Of the images and masks that no other data set has, judged by up to a thousand of them."""
     runs: list[int]
     """Its finished runs, which stay unless they are deleted too."""
 
@@ -58,9 +61,10 @@ def consequences(home: Home, session: Session, dataset: Dataset) -> Consequences
     counts["practice set"] = len(practice.sets_made_from(session, dataset))
     own = files.digests(session, Image.dataset_id == dataset.id)
     own -= files.digests(session, Image.dataset_id != dataset.id)
+    sizes = [home.stored_file(digest).stat().st_size for digest in heapq.nsmallest(_WEIGHED, own)]
     return Consequences(
         goes={noun: count for noun, count in counts.items() if count},
-        bytes=sum(home.stored_file(digest).stat().st_size for digest in own),
+        bytes=sum(sizes) * len(own) // max(len(sizes), 1),
         runs=[run.id for run in reversed(runs.all_runs(session, dataset.id)) if run.finished],
     )
 

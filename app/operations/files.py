@@ -1,6 +1,7 @@
 """A stored image or mask goes when nothing refers to it."""
 
 import contextlib
+import itertools
 import time
 
 from sqlalchemy import ColumnElement, select, true
@@ -19,7 +20,7 @@ _SETTLING_SECONDS = 600
 
 def digests(session: Session, condition: ColumnElement[bool]) -> set[str]:
     rows = select(Image.digest, Image.original_mask, Image.mended_mask).where(condition)
-    return {digest for row in session.execute(rows) for digest in row if digest}
+    return set(filter(None, itertools.chain.from_iterable(session.execute(rows))))
 
 
 def masks_of(frozen: RunInputs) -> set[str]:

@@ -120,7 +120,8 @@ def list_biases(
     discovery_id: int, home: CurrentHome, session: Reader, _: Reviewer
 ) -> list[BiasInfo]:
     """Clusters outside the lesions, those that go most with one class first."""
-    return browsing.biases(home, session, discoveries.finished(session, discovery_id))
+    discovery = discoveries.finished(session, discovery_id)
+    return browsing.biases(Atlas(home, session, discovery, View(skin=True)))
 
 
 @router.get("/discoveries/{discovery_id}/totals")

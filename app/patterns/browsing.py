@@ -2,15 +2,12 @@
 
 import numpy as np
 from pydantic import Field
-from sqlalchemy.orm import Session
 
 from app.database import MAX_ID
 from app.datasets.service import PAGE_SIZE, Page
 from app.feedback.patches import JudgedPatch
-from app.home import Home
 from app.patterns import discoveries
 from app.patterns.atlas import Atlas, Cluster, Tile, View
-from app.patterns.models import Discovery
 from ml.grid import centre
 from ml.patterns import bias
 
@@ -39,9 +36,9 @@ def in_image(atlas: Atlas, image_id: int) -> list[tuple[Tile, int]]:
     return [(atlas.tile(row), int(atlas.members[row]) + 1) for row in rows]
 
 
-def biases(home: Home, session: Session, discovery: Discovery) -> list[BiasInfo]:
-    atlas = Atlas(home, session, discovery, View(skin=True))
-    classes = discoveries.figures_of(discovery).classes
+def biases(atlas: Atlas) -> list[BiasInfo]:
+    """Of an atlas of the skin."""
+    classes = discoveries.figures_of(atlas.discovery).classes
     return [
         BiasInfo(
             **vars(atlas.cluster(each.cluster + 1)),

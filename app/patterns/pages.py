@@ -130,15 +130,10 @@ def bias_page(
     if not (home.folder / discovery.folder / SKIN).exists():
         return _show(request, "bias", discovery, biases=[])
     standing = decisions.standing(session, Author(user.id), discovery.dataset_id)
-    biases = browsing.biases(home, session, discovery)[:_BIASES_SHOWN]
+    atlas = Atlas(home, session, discovery, View(skin=True))
+    biases = browsing.biases(atlas)[:_BIASES_SHOWN]
     pairs = [(each, browsing.verdict_on(each, standing)) for each in biases]
-    return _show(
-        request,
-        "bias",
-        discovery,
-        biases=pairs,
-        atlas=Atlas(home, session, discovery, View(skin=True)),
-    )
+    return _show(request, "bias", discovery, biases=pairs, atlas=atlas)
 
 
 @router.get("/discoveries/{discovery_id}/figures")

@@ -73,6 +73,7 @@ class Knowledge:
         arrays = evaluations.arrays_of(home, evaluations.own(session, run)[Split.TRAIN])
         self.labels, self.scores = arrays.labels, arrays.scores
         self.judged = [each for each in judged if each.image_id in self.rows]
+        self._cell_at = functools.cache(self.grid.cell_at)
         cells_of = functools.cache(self.grid.cells_of_patch)
         self.decided = {
             (self.rows[each.image_id], cell): each
@@ -91,7 +92,7 @@ class Knowledge:
         return cls(home, session, run, valid_sets.judged(session, sources_of(session, user, run)))
 
     def place_of(self, patch: JudgedPatch) -> Place:
-        return self.rows[patch.image_id], self.grid.cell_at(patch.box)
+        return self.rows[patch.image_id], self._cell_at(patch.box)
 
     def item(self, place: Place) -> Item:
         row, cell = place

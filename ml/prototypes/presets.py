@@ -89,7 +89,7 @@ PAPER = Recipe(
         mask_weight=1e-3,
         remembering_weight=0.02,
         forgetting_weight=0,
-        examples_per_step=6,
+        examples_per_step=5,
     ),
     augmentation=Augmentation(
         flips=True, jitter=0.4, hue=0.1, cell_share=1, swap_background=False, telltale_score=0.9

@@ -1,5 +1,6 @@
 """Sweeps with no worker: the tests end each job themselves."""
 
+import os
 from collections import Counter
 
 import pytest
@@ -8,6 +9,7 @@ from sqlalchemy import update
 from app.datasets.models import Image
 from app.experiments.advancing import advance_all
 from app.experiments.plans import GRIDS, Plan
+from app.jobs import heartbeat
 from app.jobs import service as jobs
 from app.jobs.attempts import claim_next
 from app.jobs.models import Queue
@@ -63,6 +65,15 @@ def test_the_forecast_counts_runs_and_grows_with_them(client):
     )
     assert (one["runs"], three["runs"]) == (3, 9)
     assert three["seconds"] == pytest.approx(3 * one["seconds"])
+
+
+def test_the_first_forecast_allows_for_workers_without_bfloat16(site, client):
+    seconds = []
+    with heartbeat.beating(site.home, Queue.TRAIN):
+        for device in ("cpu, bfloat16", "cpu, float32"):
+            heartbeat.tell_device(site.home, os.getpid(), device)
+            seconds.append(client.post("/api/v1/sweeps/check", json=PLAN).json()["seconds"])
+    assert seconds[1] == pytest.approx(3.3 * seconds[0])
 
 
 def test_it_outlives_a_failure_and_builds_on_the_best_by_validation_alone(site, client):

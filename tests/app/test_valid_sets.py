@@ -1,7 +1,9 @@
 import json
+import re
 
 import pytest
 
+from ml.grid import Grid
 from tests.app.deciding import DATASET, decide, patches, place
 
 
@@ -92,3 +94,16 @@ def test_a_review_builds_on_the_imported_set_that_its_run_was_given(
     assert [len(found[name]) for name in ("added", "removed", "changed")] == [2, 0, 1]
     assert found["same"] == 4
     assert "Decided otherwise: 1" in client.get(f"/valid-sets/{later}?against={imported}").text
+
+
+def test_a_long_valid_set_is_shown_page_by_page(client):
+    grid, images = Grid(16), {each["image_id"] for each in patches(client)}
+    places = [{"image_id": image, "box": grid.box(cell)} for image in images for cell in range(40)]
+    decide(client, places[:150], "keep").raise_for_status()
+    client.post(f"{DATASET}/valid-sets")
+
+    pages = (client.get("/valid-sets/1", params={"page": page}).text for page in (1, 2))
+    first, second = (re.findall(r"/patches/(\d+)/picture", text) for text in pages)
+
+    assert (len(first), len(second)) == (120, 30)
+    assert set(map(int, first + second)) == {each["patch"] for each in examples(client, 1)}

@@ -11,7 +11,7 @@ from ml import drawing
 from ml.cache import Cache
 from ml.errors import InputError
 from ml.grid import Grid, holds, same_patch
-from ml.images import lesion_shares, read_image, read_mask
+from ml.images import lesion_shares, read_image, read_mask, read_square, square_pixels
 from tests import drawn
 from tests.drawn import encoded, lesion
 
@@ -135,3 +135,9 @@ def test_a_lesion_that_fills_the_picture_but_for_a_bay_is_not_taken_as_inverted(
     mask = np.ones((90, 120), bool)
     mask[30:60, :30] = False
     assert np.array_equal(read_mask(io.BytesIO(drawn.encoded(Image.fromarray(mask)))), mask)
+
+
+def test_a_large_photograph_gives_the_pixels_of_its_whole_decoding(tmp_path):
+    IMAGE.resize((2400, 1800)).save(file := tmp_path / "large.jpg", quality=95)
+    whole = square_pixels(read_image(file), 224).astype(int)
+    assert np.abs(read_square(file, 224) - whole).mean() < 1

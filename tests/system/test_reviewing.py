@@ -148,7 +148,11 @@ def test_the_grid_pointing_and_a_what_if(page, trained):
         with page.expect_navigation():
             page.keyboard.type("ak")
         saved(server, 24)
-        ready(page.get_by_label("Show")).select_option("discard")
+        ready(page.get_by_label("Show")).focus()
+        page.keyboard.press("ArrowDown")
+        expect(page.locator("select:open")).to_have_value("queue")
+        page.keyboard.press("Escape")
+        page.get_by_label("Show").select_option("discard")
         expect(page.locator(".pick[data-standing=discard]")).to_have_count(2)
 
         image = server.get("/datasets/1/images?class=mel&split=train")["items"][0]["id"]

@@ -6,6 +6,7 @@ const boxes = all(".pick input");
 
 async function showNext() {
   await allSaved();
+  scrollTo(0, 0); // A reload keeps the place, and the new patches begin at the top.
   location.reload();
 }
 
