@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from ml.backbones import Backbone
 
 # Raise this when the same file and settings would give other numbers.
-CACHE_VERSION = 1
+CACHE_VERSION = 2
 _HELD_BYTES = 1_450_000_000
 
 

@@ -31,11 +31,12 @@ from app.runs.inputs import RunInputs
 from app.runs.models import Run
 from ml.cards import CARD_FILE, FAMILIAR_FILE, NETWORK_FILE, WEIGHTS_FILE, read_card
 from ml.errors import InputError
-from ml.images import read_image
+from ml.images import glance_at, read_image
 from ml.prototypes.card import MAPS_FILE, ModelCard
 
 MAX_BYTES = 3 * 2**30
 _MAX_JSON_BYTES = 2**27
+_SOURCE_SIDE = 1600  # They are only ever shown.
 _RUN_FILE = "run.json"
 _PARTS = re.compile(
     r"(run|model)\.json|(network|weights|familiar)\.safetensors|maps\.npy|source-\d+"
@@ -76,9 +77,9 @@ def contents(home: Home, session: Session, run: Run) -> Contents:
         )
         files |= {CARD_FILE: json.dumps(whole).encode(), MAPS_FILE: folder / MAPS_FILE}
         for prototype in card.prototypes:
-            read_image(folder / prototype.source_file).save(
-                png := io.BytesIO(), "PNG", compress_level=1
-            )
+            image = glance_at(folder / prototype.source_file, _SOURCE_SIDE // 2).image
+            image.thumbnail((_SOURCE_SIDE, _SOURCE_SIDE))
+            image.save(png := io.BytesIO(), "PNG", compress_level=1)
             files[prototype.source_file] = png.getvalue()
     return files
 
