@@ -62,6 +62,8 @@ def choose_compute(name: str = "auto") -> Compute:
 
 def sent(tensor: torch.Tensor, device: torch.device) -> torch.Tensor:
     """From the CPU. A plain copy would wait until a GPU has done all that it was given."""
+    if device.type == "cuda":
+        tensor = tensor.pin_memory()  # From other memory, the driver may wait all the same.
     # On Apple's, the tensor could change before it is copied.
     return tensor.to(device, non_blocking=device.type != "mps")
 

@@ -2,22 +2,20 @@ import contextlib
 import uuid
 from collections.abc import Iterator
 from pathlib import Path
-from typing import BinaryIO
 
 
 @contextlib.contextmanager
-def writing_whole(path: Path) -> Iterator[BinaryIO]:
+def draft_of(path: Path) -> Iterator[Path]:
     """Write under another name, then rename, so that no reader ever sees half a file."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{uuid.uuid4().hex}.draft")
     try:
-        with draft.open("wb") as stream:
-            yield stream
+        yield draft
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
 
 
 def write_whole(path: Path, content: bytes | memoryview) -> None:
-    with writing_whole(path) as stream:
-        stream.write(content)
+    with draft_of(path) as draft:
+        draft.write_bytes(content)

@@ -25,7 +25,7 @@ _RUNS_HEEDED = 30
 
 def seconds(session: Session, plan: Plan, members: Iterable[Member], summary: Summary) -> float:
     paces, arms = _paces(session), Counter((each.backbone, each.objective) for each in members)
-    guess = first_pace(session)
+    guess = device_pace(session)
     recipes = ((_typical(plan, *arm), runs) for arm, runs in arms.items())
     return sum(
         runs * _modelled(recipe, summary) * paces.get(recipe.encoder.frozen, guess)
@@ -49,8 +49,8 @@ def looking_seconds(plan: Plan, summary: Summary, other_images: int) -> float:
     return outlining + tuning + sum(itertools.starmap(costs.encoding_seconds, images.items()))
 
 
-def first_pace(session: Session) -> float:
-    """Against the modelled time, by the workers' devices, for when no run has been timed."""
+def device_pace(session: Session) -> float:
+    """Against the modelled time, by what the living workers say of their devices."""
     devices = {worker.device for worker in heartbeat.alive(session)} - {None}
     return costs.WITHOUT_BFLOAT16 if devices == {"cpu, float32"} else 1
 

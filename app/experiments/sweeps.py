@@ -92,7 +92,7 @@ def check(home: Home, session: Session, user: User, plan: Plan) -> tuple[Plan, F
     settled = {"dataset": dataset.id, "classes": summary.classes, "others": [e.id for e in others]}
     seconds = estimates.seconds(session, plan, members, summary)
     looking = estimates.looking_seconds(plan, summary, sum(each.images for each in others))
-    seconds += looking * estimates.first_pace(session)
+    seconds += looking * estimates.device_pace(session)
     sentence = f"{count(len(members), 'run')}, in roughly {duration(seconds)}."
     forecast = Forecast(
         runs=len(members), seconds=seconds, sentence=sentence, notes=summary.notes()

@@ -43,12 +43,8 @@ class Action(BaseModel):
 
 def standing(session: Session, author: Author, dataset_id: int) -> list[JudgedPatch]:
     """The author's decision on each patch that has one, the oldest first."""
-    return latest(not_undone(session, author, dataset_id))
-
-
-def not_undone(session: Session, author: Author, dataset_id: int) -> list[JudgedPatch]:
-    """With those that a later one overrules."""
-    return patches_in(session, _in_force(author, dataset_id).order_by(Decision.id))
+    in_force = _in_force(author, dataset_id).order_by(Decision.id)
+    return latest(patches_in(session, in_force))
 
 
 def standing_of_all(session: Session, dataset_id: int) -> dict[int, list[JudgedPatch]]:

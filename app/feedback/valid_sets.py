@@ -52,7 +52,7 @@ def judged(session: Session, sources: Sources) -> list[JudgedPatch]:
     """What the sources say now of each patch, skips included."""
     found = examples(session, sources.imported) if sources.imported else []
     for author in sources.authors:
-        found += decisions.not_undone(session, author, sources.dataset_id)
+        found += decisions.standing(session, author, sources.dataset_id)
     return latest(found)
 
 

@@ -24,15 +24,15 @@ class SurveyFolder:
 
     @property
     def is_written(self) -> bool:
-        return (self.path / "looks.npy").exists()
+        return (self.path / "survey.safetensors").exists()
 
     def write(self, survey: Survey, masks: Floats, lessons: Sequence[Lesson]) -> None:
         write_whole(self.path / "masks.float32", masks.tobytes())
         write_whole(self.path / "lessons.json", TypeAdapter(Sequence[Lesson]).dump_json(lessons))
-        survey.save(self.path)  # Last: see `is_written`.
+        survey.save(self.path / "survey.safetensors")  # Last: see `is_written`.
 
     def survey(self) -> Survey:
-        return _load_survey(self.path)
+        return _load_survey(self.path / "survey.safetensors")
 
     def masks(self) -> Floats:
         shares = np.asarray(np.memmap(self.path / "masks.float32", np.float32, "r"))

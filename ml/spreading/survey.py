@@ -1,13 +1,15 @@
 """A short description of how each cell of each training image looks."""
 
 import functools
-from dataclasses import dataclass, fields
+import math
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
 import numpy as np
+import safetensors.numpy
 
-from ml.files import writing_whole
+from ml.files import draft_of
 from ml.grid import Grid
 from ml.metrics import Floats, Integers
 
@@ -60,16 +62,21 @@ class Survey:
         rows = distances.min(axis=1).argsort(kind="stable")
         return rows, distances.argmin(axis=1)[rows]
 
-    def save(self, folder: Path) -> None:
-        """`looks.npy` comes last, so the rest is there if it is."""
-        for name, array in reversed(vars(self).items()):
-            with writing_whole(folder / f"{name}.npy") as stream:
-                np.save(stream, array)
+    def save(self, path: Path) -> None:
+        # safetensors writes an array's memory as it lies, whatever its strides.
+        arrays = {name: np.ascontiguousarray(array) for name, array in vars(self).items()}
+        with draft_of(path) as draft:
+            safetensors.numpy.save_file(arrays, draft)
 
     @classmethod
-    def load(cls, folder: Path) -> Self:
-        arrays = (np.load(folder / f"{each.name}.npy", mmap_mode="r") for each in fields(cls))
-        return cls(*map(np.asarray, arrays))
+    def load(cls, path: Path) -> Self:
+        """The looks are mapped, which safetensors does not do for NumPy."""
+        with safetensors.safe_open(path, "numpy") as file:
+            assert file.offset_keys()[-1] == "looks"  # It orders tensors from the widest type.
+            shape = tuple(file.get_slice("looks").get_shape())
+            start = path.stat().st_size - 2 * math.prod(shape)
+            looks = np.asarray(np.memmap(path, np.float16, "r", start, shape))
+            return cls(looks, file.get_tensor("axes"), file.get_tensor("origin"))
 
 
 def distance_from_centre(side: int) -> Floats:

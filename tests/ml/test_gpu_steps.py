@@ -39,7 +39,9 @@ class Waits(TorchDispatchMode):
 @pytest.mark.parametrize(
     "recipe", [SMALL_QUICK, SMALL_BEST, SMALL_PAPER], ids=["quick", "best", "paper"]
 )
-def test_a_step_never_waits_for_the_device(recipe, samples, cache, monkeypatch):
+def test_a_step_on_prototypes_reads_no_value_and_asks_for_no_blocking_copy(
+    recipe, samples, cache, monkeypatch
+):
     box, inputs = recipe.encoder.grid.box(1), Inputs(recipe.encoder, COMPUTE, cache)
     if recipe.close_ups:
         inputs = CloseUpInputs(inputs, recipe.close_ups, {}).tuned_on(samples, 3, silent, None)

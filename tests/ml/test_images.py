@@ -137,7 +137,7 @@ def test_a_lesion_that_fills_the_picture_but_for_a_bay_is_not_taken_as_inverted(
     assert np.array_equal(read_mask(io.BytesIO(drawn.encoded(Image.fromarray(mask)))), mask)
 
 
-def test_a_large_photograph_gives_the_pixels_of_its_whole_decoding(tmp_path):
+def test_a_large_photograph_is_decoded_coarsely_to_nearly_the_same_pixels(tmp_path):
     IMAGE.resize((2400, 1800)).save(file := tmp_path / "large.jpg", quality=95)
     whole = square_pixels(read_image(file), 224).astype(int)
-    assert np.abs(read_square(file, 224) - whole).mean() < 1
+    assert 0 < np.abs(read_square(file, 224) - whole).mean() < 1

@@ -179,3 +179,12 @@ def test_lessons_show_what_they_claim(samples, masks, has_masks):
     shares = {each.topic: masks[rows[each.image_id], each.cell] for each in find_lessons(given)}
     assert shares.keys() == {"lesion", "border", "skin"}
     assert shares["skin"] == 0 < shares["border"] < shares["lesion"] == 1
+
+
+def test_a_saved_survey_comes_back_the_same(tmp_path):
+    random = np.random.default_rng(0)
+    looks, axes = random.normal(size=(3, 9, 5)), random.normal(size=(5, 7)).astype(np.float32).T
+    Survey(looks.astype(np.float16), axes, axes[0]).save(tmp_path / "survey")
+    found = Survey.load(tmp_path / "survey")
+    np.testing.assert_array_equal(found.looks, looks.astype(np.float16))
+    np.testing.assert_array_equal(found.axes, axes)
