@@ -8,7 +8,6 @@ from sqlalchemy.orm import Session
 from app.database import NotFoundError, fetch, visible
 from app.datasets.models import Dataset, Image, Label, MaskOrigin, Membership, Split
 from app.home import Home
-from app.memo import remembered
 from ml.errors import InputError
 from ml.samples import Sample
 
@@ -139,7 +138,6 @@ def images_of(session: Session, dataset: Dataset, *, excluded_too: bool = False)
     return session.scalars(its if excluded_too else its.filter_by(excluded=False)).all()
 
 
-@remembered(16, lambda _session, dataset: (dataset.version, dataset.deleted))
 def credits_of(session: Session, dataset: Dataset) -> list[Credit]:
     given = Image.credit.is_not(None) | Image.licence.is_not(None)
     counts = select(Image.credit, Image.licence, func.count()).filter_by(dataset_id=dataset.id)
